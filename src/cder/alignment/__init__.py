@@ -1,0 +1,1 @@
+"""Offset, drift and the map between the two cameras' views."""

@@ -1,0 +1,1 @@
+"""Landmarks, crops and warping to a model face."""

@@ -1,0 +1,1 @@
+"""What the models see: flow, strain, LBP-TOP, voxel grids and reconstructions."""

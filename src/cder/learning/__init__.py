@@ -1,0 +1,1 @@
+"""Models, training, leave-one-subject-out and scores."""

@@ -1,0 +1,1 @@
+"""Event files, video, and the Parquet and NPZ store."""

@@ -1,0 +1,1 @@
+"""Agreement between the cameras within a sample, and the tiers."""

@@ -1,0 +1,1 @@
+"""Statistics, figures, the report and the release."""

@@ -1,0 +1,1 @@
+"""Simulated faces, cameras and faults, with their truth."""

@@ -1,0 +1,1 @@
+"""What a user writes down: config, sheets, action units and emotion rules."""

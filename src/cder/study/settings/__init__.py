@@ -1,0 +1,1 @@
+"""The sections of the config, one module for each group of stages."""
