@@ -1,0 +1,1 @@
+"""The recognition models. `cder.learning.registry` lists them without importing them."""

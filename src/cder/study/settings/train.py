@@ -1,0 +1,84 @@
+"""Settings of training and evaluation."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from cder.study.settings.base import Section
+
+# Emotions are lower case in every table, however the config spells them.
+Label = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class TrainSettings(Section):
+    models: list[str] | None = None
+    """The models to compare, by name or as `package.module:Class`. Empty: `majority`, `flow_svm`,
+    and `fusion_cmc` or, in a study without events, `ststnet`."""
+    seeds: list[Seed] = Field(default=[0], min_length=1)
+    """Every model is trained once with each seed."""
+    protocol: Literal["loso", "leave-one-sample-out"] = "loso"
+    """What a fold holds out: a subject, or a sample. With one sample out, the subject's other
+    samples are trained on, so the scores say nothing about new people."""
+    tier: Literal[1, 2, 3] | None = None
+    """The lowest tier that takes part. Empty: 3 in a study with events, else 1."""
+    generated_events: Literal["never", "missing", "always"] = "never"
+    """Train on events generated from the video: never, for the samples below tier 3, or for all.
+    Results that rest on them are marked."""
+    label_map: dict[Label, Label | None] = {}
+    """Emotions to rename before training, such as `{disgust: negative}`. `null` leaves one out."""
+    classes: list[Label] | None = Field(default=None, min_length=2)
+    """The classes to tell apart, after `label_map`. Empty: those that occur."""
+    rest: Label | None = None
+    """The class for emotions that are not among `classes`. Empty: such samples are left out."""
+    sizes: Literal["default", "paper"] = "default"
+    """`default` networks are small and quick; `paper` ones have their published sizes and
+    schedules, and want a GPU."""
+    epochs: int | None = Field(default=None, gt=0)
+    """Passes over the training samples. Empty: each model's own schedule."""
+    batch: int | None = Field(default=None, ge=2)
+    """Samples in a step; a covariance needs two. Empty: each model's own."""
+    lr: float | None = Field(default=None, gt=0)
+    """The highest learning rate. Empty: each model's own."""
+    width: int | None = Field(default=None, ge=8, le=2048, multiple_of=8)
+    """d, the width of the fusion models' tokens. Empty: 32, or 256 with `paper` sizes."""
+    alpha: float = Field(default=0.8, ge=0)
+    """α, the weight of `fusion_cmc`'s classification loss."""
+    beta: float = Field(default=0.2, ge=0)
+    """β, the weight of `fusion_cmc`'s covariance loss."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where networks train. `auto` takes CUDA where there is a GPU."""
+    scan: Literal["torch", "mamba-ssm"] = "torch"
+    """CrossMamba's scan: plain torch, or the CUDA kernel of the `mamba-ssm` extra."""
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        for name in ("models", "seeds", "classes"):
+            values = getattr(self, name) or []
+            if repeated := [value for value in values if values.count(value) > 1]:
+                raise ValueError(f"{name} lists {repeated[0]!r} twice; remove one")
+        if self.rest is not None and self.rest not in (self.classes or []):
+            raise ValueError(f"rest is {self.rest!r}, so list that under classes too")
+        if self.alpha == self.beta == 0:
+            raise ValueError("alpha and beta are both 0, which leaves no loss; raise one")
+        if self.scan == "mamba-ssm" and self.device == "cpu":
+            raise ValueError("the mamba-ssm kernel needs CUDA; set scan: torch for device: cpu")
+        return self
+
+    def chosen_models(self, has_events: bool) -> list[str]:
+        """The models to train in a study with or without event files."""
+        if self.models is not None:
+            return self.models
+        events = has_events or self.generated_events != "never"
+        return ["majority", "flow_svm", "fusion_cmc" if events else "ststnet"]
+
+    def lowest_tier(self, has_events: bool) -> int:
+        """The tier from which samples take part. Generated events need only usable video."""
+        return self.tier or (3 if has_events and self.generated_events == "never" else 1)
+
+    def class_of(self, emotion: str | None) -> str | None:
+        """The class that a sample with this emotion is trained as, or None if it is left out."""
+        label = self.label_map.get(emotion, emotion) if emotion else None
+        if label is None or self.classes is None or label in self.classes:
+            return label
+        return self.rest
