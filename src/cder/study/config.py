@@ -1,0 +1,200 @@
+"""A study's config: one model for the defaults, the checks and the reference in the manual."""
+
+import codecs
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError, field_validator
+
+from cder.study.config_errors import explain, sections_of
+from cder.study.problems import Findings, quote
+from cder.study.settings.base import Section
+from cder.study.settings.events import EventSettings
+from cder.study.settings.face import FaceSettings
+from cder.study.settings.features import (
+    FlowSettings,
+    LbpTopSettings,
+    VoltmeterSettings,
+    VoxelSettings,
+)
+from cder.study.settings.labels import LabelSettings
+from cder.study.settings.qc import QcSettings
+from cder.study.settings.report import ReleaseSettings, ReportSettings
+from cder.study.settings.sync import SyncSettings
+from cder.study.settings.train import TrainSettings
+from cder.study.yaml_file import Lines, read_yaml
+
+CONFIG_FILE = "config/config.yaml"
+MAIN = "main"
+EXPERIMENT_SECTIONS = ("train", "flow", "voxels", "lbp_top", "voltmeter")
+MAX_EXPERIMENTS = 1_000
+PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
+
+Mistake = tuple[tuple[str, ...], str]
+"""The path of a key, and what is wrong there."""
+
+
+class Config(Section):
+    recordings: str = "config/recordings.csv"
+    """The recordings sheet (CSV, TSV or XLSX), relative to the study or absolute."""
+    samples: str = "config/samples.csv"
+    """The samples sheet. It may be another tab of the same workbook."""
+    sheet_encoding: str | None = None
+    """The code page of CSV and TSV sheets that are not Unicode, such as `gbk`, `cp932` or
+    `cp1251`. Empty: Western European is assumed, and a note says so."""
+    preset: str | None = None
+    """A shipped config to start from; the other keys here override it."""
+    batch_by: Literal["sample", "recording", "subject"] = "recording"
+    """How much one job takes. It changes no result."""
+    simulated: bool = False
+    """Marks the data as simulated wherever results are shown."""
+    experiments: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Further runs beside `main`: a name, then overrides of `train`, `flow`, `voxels`, `lbp_top`
+    and `voltmeter`."""
+    events: EventSettings = EventSettings()
+    """Reading event files."""
+    sync: SyncSettings = SyncSettings()
+    """Aligning the two cameras in time and space."""
+    face: FaceSettings = FaceSettings()
+    """Finding and cropping faces."""
+    flow: FlowSettings = FlowSettings()
+    """Optical flow from onset to apex."""
+    voxels: VoxelSettings = VoxelSettings()
+    """Voxel grids of events."""
+    lbp_top: LbpTopSettings = LbpTopSettings()
+    """CASME II's texture features."""
+    voltmeter: VoltmeterSettings = VoltmeterSettings()
+    """Events generated from video."""
+    labels: LabelSettings = LabelSettings()
+    """Emotions from AUs, and micro- or macro-expression."""
+    qc: QcSettings = QcSettings()
+    """Pass marks for tier 3."""
+    train: TrainSettings = TrainSettings()
+    """Models and their evaluation."""
+    report: ReportSettings = ReportSettings()
+    """The report."""
+    release: ReleaseSettings = ReleaseSettings()
+    """The data release."""
+
+    @field_validator("sheet_encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            return name and codecs.lookup(name).name
+        except LookupError:
+            raise ValueError("use an encoding such as cp1252, cp1251, gbk or cp932") from None
+
+    @field_validator("preset")
+    @classmethod
+    def _known_preset(cls, name: str | None) -> str | None:
+        if name is not None and name not in PRESETS:
+            raise ValueError(f"choose one of {', '.join(PRESETS)}")
+        return name
+
+    def variants(self) -> dict[str, "Config"]:
+        """Each experiment's own config, `main` first."""
+        base = self.model_dump(exclude_unset=True) | {"experiments": {}}
+        return {
+            name: Config.model_validate(merge(base, overrides))
+            for name, overrides in ({MAIN: {}} | self.experiments).items()
+        }
+
+
+def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Mappings are merged key by key; anything else, lists too, is replaced."""
+    merged = dict(base)
+    for key, value in overrides.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = merge(base[key], value) if nested else value
+    return merged
+
+
+def load_config(folder: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Read a study's config. Raises one SetupError that lists every problem in it."""
+    findings = Findings()
+    config = inspect_config(Path(folder), findings, overrides)
+    findings.raise_problems()
+    assert config is not None
+    return config
+
+
+def parse_config(values: Mapping[str, Any], name: str = CONFIG_FILE) -> Config:
+    """As `load_config`, for values that are already read."""
+    findings = Findings()
+    config = _validate(values, name, {}, findings)
+    findings.raise_problems()
+    return config
+
+
+def inspect_config(
+    folder: Path, findings: Findings, overrides: Mapping[str, Any] | None = None
+) -> Config | None:
+    """The config with defaults in place of its faulty sections, or None if it is unreadable."""
+    path = folder / CONFIG_FILE
+    if not path.is_file():
+        findings.problems.append(
+            f"{path} does not exist. Name the study's folder with -d, or make a study with "
+            "`cder init` or `cder import`."
+        )
+        return None
+    read = read_yaml(path, CONFIG_FILE, findings)
+    if read is None:
+        return None
+    values, lines = read
+    return _validate(merge(values, overrides or {}), CONFIG_FILE, lines, findings)
+
+
+def _validate(values: Mapping[str, Any], name: str, lines: Lines, findings: Findings) -> Config:
+    values = _without_empty_sections(values)
+    if isinstance(preset := values.get("preset"), str) and preset in PRESETS:
+        shipped = read_yaml(PRESETS[preset], preset, findings)
+        values = merge(shipped[0] if shipped else {}, values)
+    if isinstance(experiments := values.get("experiments"), Mapping):
+        values["experiments"] = {
+            str(key): _without_empty_sections(value) if isinstance(value, Mapping) else value or {}
+            for key, value in experiments.items()
+        }
+    mistakes = _mistakes(values)
+    faulty = {path[0] for path, _ in mistakes}
+    config = Config.model_validate({k: v for k, v in values.items() if str(k) not in faulty})
+    for path, message in [*mistakes, *_experiment_mistakes(config)]:
+        line = next((lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in lines), None)
+        where = f"{name}, line {line}" if line else name
+        findings.problems.append(f"{where}, key `{'.'.join(path)}`: {message}")
+    return config
+
+
+def _without_empty_sections(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A section whose lines are all commented out reads as null, and means its defaults."""
+    sections = {*sections_of(Config), "experiments"}
+    return {k: v for k, v in values.items() if v is not None or k not in sections}
+
+
+def _mistakes(values: Mapping[str, Any]) -> list[Mistake]:
+    try:
+        Config.model_validate(values)
+    except ValidationError as error:
+        return explain(error, Config)
+    return []
+
+
+def _experiment_mistakes(config: Config) -> Iterator[Mistake]:
+    if len(config.experiments) > MAX_EXPERIMENTS:
+        yield ("experiments",), f"there are more than {MAX_EXPERIMENTS:,}, which is the limit."
+        return
+    base = config.model_dump(exclude_unset=True) | {"experiments": {}}
+    seen = {MAIN: MAIN}
+    for name, overrides in config.experiments.items():
+        here = ("experiments", name)
+        if (other := seen.setdefault(name.casefold(), name)) != name:
+            yield here, f"the name differs only by case from {quote(other)}. Rename it."
+        if not name.strip() or not name.isprintable():
+            yield here, "an experiment needs a name, on one line."
+        shared = (overrides.keys() & Config.model_fields.keys()) - set(EXPERIMENT_SECTIONS)
+        for key in sorted(shared):
+            allowed = ", ".join(f"`{section}`" for section in EXPERIMENT_SECTIONS)
+            yield (*here, key), f"all experiments share this. They can override {allowed}."
+        own = {key: value for key, value in overrides.items() if key not in shared}
+        for path, message in _mistakes(merge(base, own)):
+            yield (*here, *path), message

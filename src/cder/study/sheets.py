@@ -1,0 +1,237 @@
+"""The recordings and samples sheets: their columns, and what must hold within and between them."""
+
+import os
+import re
+from itertools import pairwise
+from pathlib import Path
+
+from cder.study import cells
+from cder.study.cells import Numbers
+from cder.study.config import Config
+from cder.study.problems import Findings, closest, quote
+from cder.study.records import Recording, Sample, Study
+from cder.study.rows import Column, Layout, Row, Sheet, read_sheet
+
+MARKS = ("onset", "apex", "offset")
+# A suggestion reads a whole folder or column, so only a sheet's first mistakes get one.
+_SUGGEST_WITHIN = 30
+
+
+def _id(*spellings: str) -> Column:
+    return Column(cells.identifier, spellings, verbatim=True)
+
+
+def _time(name: str, elan: str = "", *boris: str) -> Column:
+    units = ("", " - ss.msec", " - hh:mm:ss.ms", " - msec") if elan else ()
+    spellings = (f"{name} time (s)", f"{name} time (ms)", *(elan + unit for unit in units), *boris)
+    return Column(Numbers.time, spellings, numeric=True)
+
+
+RECORDINGS = Layout(
+    "recordings",
+    {
+        "recording": _id("recording id"),
+        "subject": _id("subject id"),
+        "video": Column(str),
+        "events": Column(str),
+        "fps": Column(Numbers.rate, numeric=True),
+        "task": Column(cells.identifier),
+        "condition": Column(cells.identifier),
+        "stress_rating": Column(Numbers.real, numeric=True),
+        "clock_video": Column(cells.box),
+        "clock_events": Column(cells.box),
+        "offset_s": Column(Numbers.seconds, numeric=True),
+        "face": Column(cells.point),
+        "cropped": Column(cells.flag),
+        "source": Column(cells.identifier),
+        "exclude": Column(cells.exclusion, ("excluded",)),
+    },
+    required=(("recording",), ("subject",), ("video",)),
+)
+SAMPLES = Layout(
+    "samples",
+    {
+        "sample": _id("sample id"),
+        "recording": _id("recording id"),
+        "subject": _id("subject id"),
+        **{mark: Column(Numbers.frame, (f"{mark} frame",), numeric=True) for mark in MARKS},
+        "onset_time": _time("onset", "Begin Time", "Start (s)"),
+        "apex_time": _time("apex"),
+        "offset_time": _time("offset", "End Time", "Stop (s)"),
+        "aus": Column(cells.aus, ("au", "action units")),
+        "emotion": Column(cells.label),
+        "kind": Column(cells.kind),
+        "aus_2": Column(cells.aus),
+        "exclude": Column(cells.exclusion, ("excluded",)),
+    },
+    required=(("sample",), ("recording",), ("onset", "onset_time"), ("offset", "offset_time")),
+)
+
+
+def load_study(folder: str | Path, config: Config, *, find_files: bool = True) -> Study:
+    """Read both sheets, and see that the files in them exist. No video is opened.
+
+    Raises one SetupError that lists every problem.
+    """
+    findings = Findings()
+    study = inspect_study(Path(folder), config, findings, find_files=find_files)
+    findings.raise_problems()
+    return study
+
+
+def inspect_study(
+    folder: Path, config: Config, findings: Findings, *, find_files: bool = True
+) -> Study:
+    """The rows that have no problem of their own; the rest goes into `findings`."""
+    first, second = (
+        read_sheet(folder / typed_path(name), name, layout, config.sheet_encoding, findings)
+        for name, layout in ((config.recordings, RECORDINGS), (config.samples, SAMPLES))
+    )
+    recordings = _recordings(first, findings, find_files) if first else []
+    samples = _samples(second, first, findings) if second else []
+    return Study(tuple(recordings), tuple(samples), tuple(findings.notes))
+
+
+def typed_path(text: str) -> str:
+    """A path as typed on any system, or as pasted in quotes from Windows' Explorer."""
+    return os.path.expanduser(text.strip('"').replace("\\", "/"))  # noqa: PTH111
+
+
+def _recordings(sheet: Sheet, findings: Findings, find_files: bool) -> list[Recording]:
+    if not sheet.rows:
+        findings.problems.append(f"{sheet.name}: it has no rows. Add one for each recording.")
+    _check_ids(sheet, "recording", findings, unique=True)
+    _check_ids(sheet, "subject", findings, unique=False)
+    _note_lost_zeros(sheet, findings)
+    base, recordings = sheet.path.parent.resolve(), []
+    for row in sheet.rows:
+        values, wanted = row.values, "exclude" not in row.values
+        _require(sheet, row, ["recording", "subject", *["video"] * wanted])
+        for column in ("video", "events"):
+            if column in values:
+                typed = values[column]
+                values[column] = Path(os.path.normpath(base / typed_path(typed)))
+                if wanted and find_files:
+                    _find_file(row, column, typed, len(findings.problems) < _SUGGEST_WITHIN)
+        needed = {"recording", "subject", *["video"] * wanted}
+        if _report(sheet, row, findings) and needed <= values.keys():
+            recordings.append(Recording(**values, extra=row.extra, row=row.number))
+    return recordings
+
+
+def _find_file(row: Row, column: str, typed: str, suggest: bool) -> None:
+    path = row.values[column]
+    try:
+        is_folder = path.is_dir()
+        if is_folder and column == "events":
+            row.errors[column] = f"{quote(typed)} is a folder. Name the event file in it."
+        elif is_folder and "fps" not in row.values and "fps" not in row.errors:
+            row.errors["fps"] = "a folder of images has no frame rate of its own. Enter it here."
+        elif not is_folder and not path.is_file():
+            if re.match(r'"?([A-Za-z]:[\\/]|\\\\)', typed):
+                remedy = "This is a place on a Windows machine; write it relative to the sheet."
+            else:
+                near = suggest and closest(path.name, (p.name for p in path.parent.glob("*")), 0.85)
+                remedy = f"Is {quote(near)} meant? " if near else ""
+                remedy += "Correct the path (it is relative to the sheet), or fill in `exclude`."
+            row.errors[column] = f"{quote(typed)} does not exist (looked for {path}). {remedy}"
+    except OSError as error:
+        row.errors[column] = f"{quote(typed)} cannot be reached: {error.strerror}."
+
+
+def _samples(sheet: Sheet, recordings: Sheet | None, findings: Findings) -> list[Sample]:
+    _check_ids(sheet, "sample", findings, unique=True)
+    parents = {r.values.get("recording"): r.values for r in recordings.rows} if recordings else {}
+    parents.pop(None, None)
+    samples = []
+    for row in sheet.rows:
+        values = row.values
+        _require(sheet, row, ["sample", "recording"])
+        parent = parents.get(values.get("recording"), {})
+        if recordings and parents and "recording" in values and not parent:
+            known = list(map(str, parents)) if len(findings.problems) < _SUGGEST_WITHIN else []
+            row.errors["recording"] = _no_such_recording(values["recording"], known, recordings)
+        subject = values.pop("subject", None)
+        if subject and subject != parent.get("subject", subject):
+            row.errors["subject"] = (
+                f"{quote(subject)} is not the recording's subject, {quote(parent['subject'])}. "
+                "Correct one of them."
+            )
+        if "exclude" in values or "exclude" in parent:
+            # Broken cells are often the very reason for which a row was excluded.
+            row.errors = {k: v for k, v in row.errors.items() if k in ("sample", "recording")}
+            usable = True
+        else:
+            usable = _check_marks(sheet, row)
+        if _report(sheet, row, findings) and usable and {"sample", "recording"} <= values.keys():
+            samples.append(Sample(**values, extra=row.extra, row=row.number))
+    return samples
+
+
+def _no_such_recording(name: str, known: list[str], recordings: Sheet) -> str:
+    zeros = next((other for other in known if other.lstrip("0") == name.lstrip("0")), None)
+    near = zeros or closest(name, known, cutoff=0.8)
+    hint = f" Is {quote(near)} meant?" if near else ""
+    if zeros:
+        hint += " Spreadsheets drop leading zeros unless the column is formatted as text."
+    return f"{quote(name)} is not in {recordings.name}.{hint} Correct the id, or add the recording."
+
+
+def _check_marks(sheet: Sheet, row: Row) -> bool:
+    """Whether the row says where the sample begins and ends."""
+    given = {*row.values, *row.errors}
+    absent = [mark for mark in ("onset", "offset") if not {mark, f"{mark}_time"} & given]
+    for mark in absent:
+        _require(sheet, row, [mark if mark in sheet.columns else f"{mark}_time"])
+    for suffix in ("", "_time"):
+        marks = [(m + suffix, row.values[m + suffix]) for m in MARKS if m + suffix in row.values]
+        for (early, before), (late, after) in pairwise(marks):
+            if after < before or (after == before and early.startswith("onset")):
+                row.errors[late] = (
+                    f"{late} {after} is {'before' if after < before else 'the same as'} {early} "
+                    f"{before}. Keep to onset < apex ≤ offset; an empty apex is estimated."
+                )
+    return not absent
+
+
+def _require(sheet: Sheet, row: Row, columns: list[str]) -> None:
+    for column in columns:
+        # A missing column has been reported once, with the header.
+        if column in sheet.columns and column not in row.values:
+            row.errors.setdefault(column, "the cell is empty. Fill it in, or delete the row.")
+
+
+def _report(sheet: Sheet, row: Row, findings: Findings) -> bool:
+    """Pass on a row's errors, and say whether it had none."""
+    findings.problems += [f"{sheet.at(row.number, k)}: {why}" for k, why in row.errors.items()]
+    return not row.errors
+
+
+def _check_ids(sheet: Sheet, column: str, findings: Findings, *, unique: bool) -> None:
+    seen: dict[str, Row] = {}
+    for row in sheet.rows:
+        if (name := row.values.get(column)) is None:
+            continue
+        first = seen.setdefault(name.casefold(), row)
+        if (other := first.values[column]) != name:
+            findings.problems.append(
+                f"{sheet.at(row.number, column)}: {quote(name)} differs only by case from "
+                f"{quote(other)} in row {first.number}. "
+                + ("Rename one." if unique else "Spell one person's id in one way.")
+            )
+        elif unique and first is not row:
+            findings.problems.append(
+                f"{sheet.at(row.number, column)}: {quote(name)} is a duplicate of row "
+                f"{first.number}. Give each {column} its own id, or delete one row."
+            )
+
+
+def _note_lost_zeros(sheet: Sheet, findings: Findings) -> None:
+    """One person under two ids would be on both sides of a leave-one-subject-out split."""
+    seen: dict[str, str] = {}
+    for name in dict.fromkeys(row.values.get("subject", "") for row in sheet.rows):
+        if (other := seen.setdefault(re.sub(r"(?<!\d)0+(?=\d)", "", name), name)) != name:
+            findings.notes.append(
+                f"{sheet.name}: the subjects {quote(other)} and {quote(name)} count as two "
+                "people. If they are one, spell the id in one way."
+            )
