@@ -1,0 +1,162 @@
+"""What every reader's output goes through: order in time, and a place on the sensor.
+
+Readers hand over chunks that are sorted in themselves, and whose `width` and `height` are only
+the extent of their own coordinates.
+"""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from cder.errors import DataFault, Reason
+from cder.media.events import Events, concatenate, count_before
+
+# While streaming, an event may be stored this many places later than it belongs.
+HELD_EVENTS = 1 << 20
+# A few impossible events are glitches, and are left out. More than this is a broken file.
+_TOLERATED_EVENTS = 32
+_TOLERATED_SHARE = 0.05
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Source:
+    """An event file: the sensor's size where it states one, and a way to read it from the start."""
+
+    chunks: Callable[[], Iterator[Events]]
+    width: int | None = None
+    height: int | None = None
+
+
+def unreadable(path: Path, why: str) -> DataFault:
+    return DataFault(Reason.UNREADABLE_EVENTS, f"{path.name} cannot be read as events: {why}.")
+
+
+@njit(cache=True, nogil=True)
+def inspect(t: NDArray, x: NDArray, y: NDArray) -> tuple[bool, int, int]:
+    """Whether the times are in order, and the extent of x and of y."""
+    descents = 0
+    later = t[1:]
+    for i in range(len(later)):
+        descents += later[i] < t[i]
+    top_x = top_y = np.uint16(0)
+    for i in range(len(x)):
+        top_x = max(top_x, x[i])
+        top_y = max(top_y, y[i])
+    return descents == 0, int(top_x) + 1, int(top_y) + 1
+
+
+@njit(cache=True, nogil=True)
+def _insertion_sort(t: NDArray, x: NDArray, y: NDArray, p: NDArray, start: int) -> bool:
+    """Put right a few small steps back; give up, with False, where that would be slow."""
+    moves_left = 4 * (len(t) - start) + 64
+    for i in range(max(start, 1), len(t)):
+        if t[i] < t[i - 1]:
+            event = t[i], x[i], y[i], p[i]
+            j = i
+            while j > 0 and t[j - 1] > event[0] and moves_left > 0:
+                t[j], x[j], y[j], p[j] = t[j - 1], x[j - 1], y[j - 1], p[j - 1]
+                j -= 1
+                moves_left -= 1
+            t[j], x[j], y[j], p[j] = event
+            if moves_left == 0:
+                return False
+    return True
+
+
+def sort_in_place(events: Events, start: int = 0) -> None:
+    """Sort by time, keeping the order of equal times. The events before `start` are sorted."""
+    if not _insertion_sort(*events.columns, start):
+        order = np.argsort(events.t, kind="stable")
+        for column in events.columns:
+            column[:] = column[order]
+
+
+def sorted_chunk(t: NDArray, x: NDArray, y: NDArray, p: NDArray) -> Events:
+    """A reader's columns, which become ours, in the form that readers hand over."""
+    events = Events(t, x, y, p, 0, 0)
+    ordered, width, height = inspect(events.t, events.x, events.y)
+    if not ordered:
+        sort_in_place(events)
+    return replace(events, width=width, height=height)
+
+
+class _Losses:
+    """Counts the events that are left out for one cause."""
+
+    def __init__(self, path: Path, cause: str, remedy: str) -> None:
+        self._path, self._cause, self._remedy = path, cause, remedy
+        self._lost = self._seen = 0
+
+    def add(self, lost: int, seen: int) -> None:
+        self._lost += lost
+        self._seen += seen
+        if self._lost > HELD_EVENTS:
+            self._judge()
+
+    def _judge(self) -> str:
+        text = f"{self._lost:,} of {self._seen:,} events {self._cause}"
+        tolerated = max(_TOLERATED_EVENTS, _TOLERATED_SHARE * self._seen)
+        if self._lost > tolerated or self._lost == self._seen:
+            raise unreadable(self._path, f"{text}. {self._remedy}")
+        return text
+
+    def close(self) -> None:
+        if self._lost:
+            _log.warning("%s: %s and were left out.", self._path.name, self._judge())
+
+
+def on_sensor(chunks: Iterable[Events], width: int, height: int, path: Path) -> Iterator[Events]:
+    """Leave out events that lie off the sensor, and chunks without events."""
+    remedy = "The file is damaged, or the sensor's size is wrong"
+    losses = _Losses(path, f"lie outside the {width}×{height} sensor", remedy)
+    for chunk in chunks:
+        kept = chunk
+        if chunk.width > width or chunk.height > height:
+            kept = chunk[(chunk.x < width) & (chunk.y < height)]
+        losses.add(len(chunk) - len(kept), len(chunk))
+        if len(kept):
+            yield replace(kept, width=width, height=height)
+    losses.close()
+
+
+def in_order(chunks: Iterable[Events], path: Path) -> Iterator[Events]:
+    """Sort across the edges of sorted chunks, by holding the latest events back."""
+    remedy = "The camera's clock was reset, or the table is not sorted by time"
+    losses = _Losses(path, "are stored long after later ones", remedy)
+    held: deque[Events] = deque()
+    count, released_us = 0, None
+    for chunk in chunks:
+        kept = chunk.between(released_us, None)
+        losses.add(len(chunk) - len(kept), len(chunk))
+        if not len(kept):
+            continue
+        count += len(kept)
+        overtaken: deque[Events] = deque()
+        while held and held[-1].t[-1] > kept.t[0]:
+            last = held.pop()
+            split = count_before(last.t, int(kept.t[0]) + 1)
+            overtaken.appendleft(last[split:])
+            if split:
+                held.append(last[:split])
+        if overtaken:
+            kept = concatenate([*overtaken, kept])
+            sort_in_place(kept, sum(map(len, overtaken)))
+            # Copies in pieces, so that each is freed in its turn even if time keeps stepping back.
+            step = HELD_EVENTS // 2
+            held.extend(concatenate([kept[i : i + step]]) for i in range(0, len(kept), step))
+        else:
+            held.append(kept)
+        while count - len(held[0]) >= HELD_EVENTS:
+            count -= len(held[0])
+            released_us = int(held[0].t[-1])
+            yield held.popleft()
+    losses.close()
+    yield from held

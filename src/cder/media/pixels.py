@@ -1,0 +1,99 @@
+"""From a decoded frame to the pixels that were asked for, touching no others.
+
+Output pixel (i, j) of a `box` (x, y, w, h) at `size` (W, H) has its centre at
+(x + (i + 0.5) w / W - 0.5, y + (j + 0.5) h / H - 0.5) in the full picture.
+"""
+
+import re
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+Box = tuple[int, int, int, int]
+Size = tuple[int, int]
+
+_PLANAR = re.compile(r"yuv(j?)4(?:20|22|44)p((?:9|10|12|14|16)le)?")
+_FULL_RANGE = 2
+# Colour is interpolated from neighbours, so a cut-out is converted with a rim around it.
+_RIM = 16
+
+
+def resize(image: NDArray, size: Size) -> NDArray:
+    """Average over areas to shrink, and interpolate linearly to enlarge."""
+    height, width = image.shape[:2]
+    smaller = min(size[0], width), min(size[1], height)
+    if smaller != (width, height):
+        image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
+    return image if smaller == size else cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+
+
+def cut(image: NDArray, box: Box) -> NDArray:
+    x, y, width, height = box
+    return image[y : y + height, x : x + width]
+
+
+def _plane(frame: av.VideoFrame, number: int) -> NDArray:
+    plane = frame.planes[number]
+    dtype = np.dtype("<u2" if frame.format.components[0].bits > 8 else "u1")
+    rows = np.frombuffer(plane, dtype).reshape(plane.height, -1)
+    return rows[:, : plane.width]
+
+
+def _chroma_box(frame: av.VideoFrame, box: Box) -> Box:
+    x, y, width, height = box
+    across, down = 64 // frame.format.chroma_width(64), 64 // frame.format.chroma_height(64)
+    return x // across, y // down, -(-width // across), -(-height // down)
+
+
+def _grey(frame: av.VideoFrame, box: Box, size: Size) -> NDArray[np.uint8]:
+    bits = frame.format.components[0].bits
+    luma = resize(cut(_plane(frame, 0), box), size)
+    if frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj"):
+        black, span = 0, (1 << bits) - 1
+    else:
+        black, span = 16 << (bits - 8), 219 << (bits - 8)
+    gain = 255 / span
+    return cv2.addWeighted(luma, gain, luma, 0, -black * gain, dtype=cv2.CV_8U)  # type: ignore[return-value]
+
+
+def _part(frame: av.VideoFrame, box: Box, size: Size, layout: str) -> av.VideoFrame:
+    """A new frame of that size and pixel format, showing the box."""
+    part = av.VideoFrame(*size, layout)
+    part.colorspace, part.color_range = frame.colorspace, frame.color_range
+    for number in range(3):
+        source = cut(_plane(frame, number), _chroma_box(frame, box) if number else box)
+        target = _plane(part, number)
+        target[:] = resize(source, (target.shape[1], target.shape[0]))
+    return part
+
+
+class Converter:
+    """Turns frames into uint8 grey or RGB pictures; the box and size are in stored pixels."""
+
+    def __init__(self) -> None:
+        # Setting a conversion up costs more than running it on a face.
+        self._reformatter = VideoReformatter()
+
+    def _rgb(self, frame: av.VideoFrame) -> NDArray[np.uint8]:
+        return self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()  # type: ignore[return-value]
+
+    def __call__(self, frame: av.VideoFrame, grey: bool, box: Box, size: Size) -> NDArray[np.uint8]:
+        planar = _PLANAR.fullmatch(frame.format.name)
+        if not planar or frame.planes[0].line_size < 0:
+            picture = resize(cut(self._rgb(frame), box), size)
+            return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if grey else picture  # type: ignore[return-value]
+        if grey:
+            return _grey(frame, box, size)
+        x, y, width, height = box
+        if 2 * size[0] <= width and 2 * size[1] <= height:
+            return self._rgb(_part(frame, box, size, f"yuv{planar[1]}444p{planar[2] or ''}"))
+        left, top = max(x // _RIM - 1, 0) * _RIM, max(y // _RIM - 1, 0) * _RIM
+        right = min(((x + width) // _RIM + 2) * _RIM, frame.width)
+        bottom = min(((y + height) // _RIM + 2) * _RIM, frame.height)
+        padded = right - left, bottom - top
+        if padded != (frame.width, frame.height):
+            frame = _part(frame, (left, top, *padded), padded, frame.format.name)
+        return resize(cut(self._rgb(frame), (x - left, y - top, width, height)), size)
