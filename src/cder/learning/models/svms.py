@@ -1,0 +1,59 @@
+"""The two SVM baselines."""
+
+import numpy as np
+
+from cder.learning.fields import flow_field, mirrored_flow
+from cder.learning.kernels import Features, fit_kernel_svm, kernel_log_probabilities
+from cder.learning.learner import Arrays, Learner, Task, Training
+from cder.learning.scores import confusion, metrics
+from cder.learning.svm import Matrix, fit_svm, inner_splits, log_probabilities
+
+
+class FlowSvm(Learner):
+    """An RBF SVM on standardised flow, to which a face and its mirror image are the same."""
+
+    inputs = ("flow",)
+
+    def fit(self, task: Task, training: Training) -> Arrays:
+        flow = flow_field(training.inputs["flow"])
+        return {"flow": flow} | fit_kernel_svm(_features(flow), training.labels, task.classes)
+
+    def probabilities(self, task: Task, state: Arrays, inputs: Arrays) -> Matrix:
+        new, known = _features(flow_field(inputs["flow"])), _features(state["flow"])
+        return np.exp(kernel_log_probabilities(new, known, state, task.classes))
+
+
+def _features(flow: Matrix) -> Features:
+    return np.stack([flow, mirrored_flow(flow)], axis=1).reshape(len(flow), 2, 1, -1)
+
+
+class LbpTopSvm(Learner):
+    """CASME II's baseline: a linear SVM, with C chosen by validation among the training subjects."""
+
+    inputs = ("lbp_top",)
+    # For features scaled to a mean squared length of 1; the first of equally good ones is taken.
+    choices = (10.0, 1.0, 100.0, 0.1, 1000.0)
+
+    def fit(self, task: Task, training: Training) -> Arrays:
+        histograms, labels = training.inputs["lbp_top"].astype(np.float64), training.labels
+        mean = histograms.mean(0)
+        scale = np.sqrt(histograms.var(0).sum()) or 1.0
+        features = (histograms - mean) / scale
+        gram = features @ features.T
+
+        def uf1(c: float) -> float:
+            answers = np.empty_like(labels)
+            for train, held in inner_splits(training.subjects):
+                weights = fit_svm(gram[np.ix_(train, train)], labels[train], task.classes, c)
+                scores = log_probabilities(gram[np.ix_(held, train)], weights, task.classes)
+                answers[held] = scores.argmax(1)
+            return metrics(confusion(labels, answers, range(task.classes)))[1]
+
+        c = max(self.choices, key=uf1)
+        dual = fit_svm(gram, labels, task.classes, c)
+        weights = np.vstack([features.T @ dual[:-1] / scale, dual[-1]])
+        return {"mean": mean, "weights": weights, "c": np.array(c)}
+
+    def probabilities(self, task: Task, state: Arrays, inputs: Arrays) -> Matrix:
+        centred = inputs["lbp_top"] - state["mean"]
+        return np.exp(log_probabilities(centred, state["weights"], task.classes))
