@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Map = NDArray[np.float64]
+Map = NDArray[np.floating]
 Points = NDArray[np.floating]
 
 # Indices into the face mesh. Left and right are the picture's.
 EYE_CORNERS = [33, 263]
+EYES = np.array([[33, 160, 158, 133, 153, 144], [362, 385, 387, 263, 373, 380]])
 NOSE_BASE = 2
 NOSE = [6, 197, 195, 5, 4, 51, 281, 3, 248, 196, 419, 122, 351]
 _BROWS_EYES_MOUTH = [70, 105, 107, 336, 334, 300, 33, 263, 61, 291, 17]
@@ -72,20 +73,24 @@ def face_inside(landmarks: Points, width: int, height: int) -> bool:
     return bool(((points >= 0) & (points <= [width - 1, height - 1])).all())
 
 
-def source_box(matrix: Map, size: tuple[int, int], width: int, height: int) -> tuple[int, ...]:
+def source_box(
+    matrix: Map, size: tuple[int, int], width: int, height: int
+) -> tuple[int, int, int, int]:
     """Return x, y, w, h of the part of a width × height picture that a crop of `size` reads."""
     corners = np.array([[-1, -1], [size[0], -1], [-1, size[1]], size], dtype=np.float64)
     outline = map_points(np.linalg.inv(matrix), corners)
     last = np.array([width - 1, height - 1])
     low = np.clip(np.floor(outline.min(axis=0)) - 1, 0, last).astype(int)
     high = np.clip(np.ceil(outline.max(axis=0)) + 1, 0, last).astype(int)
-    return (*low.tolist(), *(high - low + 1).tolist())
+    (x, y), (w, h) = low.tolist(), (high - low + 1).tolist()
+    return x, y, w, h
 
 
-def warp(
-    image: NDArray, matrix: Map, size: tuple[int, int], border: int = cv2.BORDER_REPLICATE
-) -> NDArray:
-    """Warp an image to `size` (width, height), averaging over areas where the map shrinks it."""
+def warp(image: NDArray, matrix: Map, size: tuple[int, int], repeat_edge: bool = True) -> NDArray:
+    """Warp an image to `size` (width, height), averaging over areas where the map shrinks it.
+
+    Outside the image lies its edge, repeated, or else zero.
+    """
     x, y, w, h = source_box(matrix, size, image.shape[1], image.shape[0])
     part = image[y : y + h, x : x + w]
     matrix = matrix @ shift_map(x, y)
@@ -102,4 +107,5 @@ def warp(
         smaller = (max(1, round(w * scale)), max(1, round(h * scale)))
         part = cv2.resize(part, smaller, interpolation=cv2.INTER_AREA)
         matrix = matrix @ resize_map(smaller, (w, h))
+    border = cv2.BORDER_REPLICATE if repeat_edge else cv2.BORDER_CONSTANT
     return cv2.warpPerspective(part, matrix, size, flags=cv2.INTER_CUBIC, borderMode=border)

@@ -75,7 +75,7 @@ class Landmarker:
 
     def _detect(self, image: NDArray[np.uint8], tile: _Box) -> list[tuple[float, _Box]]:
         to_view = similarity(tile.centre, tile.side, 0.0, _DETECTOR_SIDE)
-        view = warp(image, to_view, (_DETECTOR_SIDE, _DETECTOR_SIDE), cv2.BORDER_CONSTANT)
+        view = warp(image, to_view, (_DETECTOR_SIDE, _DETECTOR_SIDE), repeat_edge=False)
         logits, shapes = _run(self._detector, view / np.float32(127.5) - 1)
         shapes = shapes.reshape(-1, 16)
         scale = tile.side / _DETECTOR_SIDE

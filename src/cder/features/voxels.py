@@ -1,0 +1,116 @@
+"""Event counts and voxel grids, on the sensor and in the face crop."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from cder.face.crop import Map, resize_map, shift_map, source_box, warp
+from cder.media.events import Events
+from cder.media.pixels import Box
+from cder.study.settings.features import VoxelSettings
+
+Grid = NDArray[np.float32]
+
+# A hot pixel fires at least this often, and this many times as often as its neighbours.
+_HOT_COUNT = 10
+_HOT_RATIO = 5
+_NEIGHBOURS = np.array([(dy, dx) for dy in range(3) for dx in range(3) if (dy, dx) != (1, 1)])
+
+
+def event_frame(events: Events) -> Grid:
+    """Count each pixel's events: [2 (OFF, ON), height, width]."""
+    counts = np.zeros((2, events.height, events.width), np.float32)
+    _count(events.x, events.y, events.p, counts)
+    return counts
+
+
+def voxel_grid(
+    events: Events, start_us: int, stop_us: int, bins: int, box: Box | None = None
+) -> Grid:
+    """Sum the polarities (±1) in [start_us, stop_us) into [bins, h, w] (Zhu et al. 2019).
+
+    The first bin sits at `start_us` and the last at `stop_us`; an event is shared between the two
+    bins around it. `box` (x, y, w, h) is a part of the sensor to keep.
+    """
+    left, top, width, height = box or (0, 0, events.width, events.height)
+    inside = events.between(start_us, stop_us)
+    grid = np.zeros((max(bins, 2), height, width), np.float32)
+    bins_per_us = (bins - 1) / max(stop_us - start_us, 1)
+    _spread(inside.t, inside.x, inside.y, inside.p, int(start_us), bins_per_us, left, top, grid)
+    return grid[:bins]
+
+
+def hot_pixels(events: Events) -> NDArray[np.bool_]:
+    """Mask [height, width] the pixels that fire on their own. Real edges span several pixels."""
+    counts = np.pad(event_frame(events).sum(axis=0), 1)
+    ys, xs = np.nonzero(counts[1:-1, 1:-1] >= _HOT_COUNT)
+    around = counts[ys[:, None] + _NEIGHBOURS[:, 0], xs[:, None] + _NEIGHBOURS[:, 1]]
+    hot = np.zeros((events.height, events.width), bool)
+    # The second busiest neighbour, as the busiest may be hot as well.
+    hot[ys, xs] = counts[ys + 1, xs + 1] > _HOT_RATIO * (np.sort(around, axis=1)[:, -2] + 1)
+    return hot
+
+
+def event_features(
+    window: Events,
+    to_crop: Map,
+    crop_size: int,
+    onset_us: int,
+    apex_us: int,
+    interval_us: float,
+    settings: VoxelSettings,
+) -> dict[str, Grid]:
+    """Return a sample's `voxels` [3 (long, mid, short), bins, S, S] and `event_frame` [2, S, S].
+
+    `to_crop` maps event pixels into a face crop of side `crop_size`; `interval_us` is one video
+    frame. Values are events per sensor pixel, so the face's size on the sensor does not matter.
+    """
+    shape = (settings.size, settings.size)
+    to_grid = resize_map((crop_size, crop_size), shape) @ to_crop
+    x, y, w, h = box = source_box(to_grid, shape, window.width, window.height)
+    step_us = round(interval_us if settings.step_s is None else settings.step_s * 1e6)
+    starts_us = (onset_us, apex_us - 2 * step_us, apex_us - step_us)
+    grids = [voxel_grid(window, start_us, apex_us, settings.bins, box) for start_us in starts_us]
+    counts = event_frame(window.between(onset_us, apex_us))[:, y : y + h, x : x + w]
+    planes = np.concatenate([*grids, counts])
+    planes[:, hot_pixels(window)[y : y + h, x : x + w]] = 0
+    # Moving each event to its nearest cell would give some cells more pixels than others: a moiré.
+    to_grid = to_grid @ shift_map(x, y)
+    cropped = np.stack([warp(plane, to_grid, shape, repeat_edge=False) for plane in planes])
+    return {
+        "voxels": cropped[:-2].reshape(3, settings.bins, *shape),
+        "event_frame": np.maximum(cropped[-2:], 0),
+    }
+
+
+@njit(cache=True, nogil=True)
+def _count(x: NDArray, y: NDArray, p: NDArray, counts: Grid) -> None:
+    _, height, width = counts.shape
+    for i in range(len(x)):
+        if x[i] < width and y[i] < height:
+            counts[np.uint8(p[i] > 0), y[i], x[i]] += np.float32(1)
+
+
+@njit(cache=True, nogil=True)
+def _spread(
+    t: NDArray,
+    x: NDArray,
+    y: NDArray,
+    p: NDArray,
+    start_us: int,
+    bins_per_us: float,
+    left: int,
+    top: int,
+    grid: Grid,
+) -> None:
+    _, height, width = grid.shape
+    for i in range(len(t)):
+        # Unsigned, so that one comparison also catches what lies before the box.
+        col, row = np.uint32(x[i] - left), np.uint32(y[i] - top)
+        if col < width and row < height:
+            position = (t[i] - start_us) * bins_per_us
+            earlier = np.uint32(position)
+            sign = np.float32(2 * p[i] - 1)
+            share = np.float32(position - earlier) * sign
+            grid[earlier, row, col] += sign - share
+            grid[earlier + np.uint32(1), row, col] += share
