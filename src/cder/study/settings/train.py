@@ -25,6 +25,9 @@ class TrainSettings(Section):
     generated_events: Literal["never", "missing", "always"] = "never"
     """Train on events generated from the video: never, for the samples below tier 3, or for all.
     Results that rest on them are marked."""
+    label: str = Field(default="emotion", min_length=1)
+    """The column to learn: `emotion`, or one of the samples sheet's own, such as an imported data
+    set's `emotion_3`. Samples whose cell is empty are left out."""
     label_map: dict[Label, Label | None] = {}
     """Emotions to rename before training, such as `{disgust: negative}`. `null` leaves one out."""
     classes: list[Label] | None = Field(default=None, min_length=2)
@@ -78,7 +81,8 @@ class TrainSettings(Section):
 
     def class_of(self, emotion: str | None) -> str | None:
         """The class that a sample with this emotion is trained as, or None if it is left out."""
-        label = self.label_map.get(emotion, emotion) if emotion else None
+        name = (emotion or "").strip().lower()
+        label = self.label_map.get(name, name or None)
         if label is None or self.classes is None or label in self.classes:
             return label
         return self.rest
