@@ -86,7 +86,7 @@ def write_event_cache(
 
 
 class NotAnEventCache(SetupError):
-    """The Parquet file is sound, but `write_event_cache` did not write it."""
+    """The file is not one that `write_event_cache` finished."""
 
 
 class EventCache:
@@ -94,8 +94,12 @@ class EventCache:
 
     def __init__(self, path: store.PathLike) -> None:
         self.path = path
-        with store.refusing_damage(path):
+        try:
             self._file = pq.ParquetFile(path, pre_buffer=False)
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            if store.is_the_machines(error):
+                raise
+            raise NotAnEventCache(f"{path} is damaged. Delete it to have it made again.") from error
         text = (self._file.metadata.metadata or {}).get(store.PARQUET_KEY)
         header = store.decode_header(text, path) if text else {}
         if "events" not in header:
@@ -111,7 +115,8 @@ class EventCache:
         self._remembered: OrderedDict[int, Events] = OrderedDict()
 
     def _read_group(self, number: int) -> Events:
-        table = self._file.reader.read_row_group(number, use_threads=False)
+        with store.refusing_damage(self.path):
+            table = self._file.reader.read_row_group(number, use_threads=False)
         # Arrow's own conversion to NumPy imports pandas where that is installed.
         t, x, y, p = (
             np.frombuffer(column.chunk(0).buffers()[1], dtype, len(table))

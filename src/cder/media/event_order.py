@@ -33,6 +33,8 @@ class Source:
     chunks: Callable[[], Iterator[Events]]
     width: int | None = None
     height: int | None = None
+    as_recorded: bool = False
+    """A camera's own file, so nearly in order of time; a table may be in any order."""
 
 
 def unreadable(path: Path, why: str) -> DataFault:

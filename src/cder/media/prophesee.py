@@ -158,4 +158,4 @@ def open_prophesee(path: Path, start: bytes, words: int | None, threads: int) ->
         decoder = _Decoder(encoding, threads)
         yield from map(decoder.decode, _blocks(path, header, word, words))
 
-    return Source(chunks, header.width, header.height)
+    return Source(chunks, header.width, header.height, as_recorded=True)

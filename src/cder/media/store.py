@@ -69,14 +69,19 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
 
 
+def is_the_machines(error: BaseException) -> bool:
+    """Arrow and h5py raise OSError for bad content too, but then without an error number."""
+    return isinstance(error, MemoryError) or bool(getattr(error, "errno", None))
+
+
 @contextmanager
 def refusing_damage(path: PathLike) -> Iterator[None]:
     """Name a stored file that cannot be parsed. The machine's own errors pass through."""
     try:
         yield
-    except SetupError:
-        raise
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+    except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        if isinstance(error, SetupError) or is_the_machines(error):
+            raise
         raise SetupError(
             f"{path} is damaged or was not written by cder ({error}). "
             "Delete it to have it made again."
