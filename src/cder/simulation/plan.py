@@ -1,0 +1,94 @@
+"""What to simulate. Light enough for the command line and the Snakefile to import."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cder.errors import SetupError
+
+FAULTS = {
+    "clock_hidden": "the display is covered as it starts, or for good, in one view or both",
+    "overexposure": "the video is washed out until after the first tick",
+    "incomplete_face": "one camera cuts off part of the face",
+    "no_events": "the event file holds no events",
+    "sync_outlier": "a glint on the display before it starts, seen by the event camera alone",
+    "incomplete_events": "the events stop part of the way through",
+    "no_clock": "there is no display",
+    "tilted_clock": "the display is turned by 10 to 30 degrees",
+    "moved_clock": "the display is pushed aside during the recording",
+    "flickering_clock": "the display flickers at 100 or 120 Hz",
+    "late_video": "the video starts after the clock",
+    "late_events": "the events start after the clock",
+    "dropped_frames": "3 % of the frames are missing, some in runs",
+    "exact_30fps": "30 fps rather than 29.97, so that the ticks keep one phase",
+    "drift": "the cameras' clocks differ by 100 to 300 ppm",
+    "auto_exposure": "the video's gain keeps changing",
+    "rolling_shutter": "the video's rows are read over 8 to 25 ms",
+    "parallax": "the cameras are far enough apart for the face's depth to show",
+    "still_head": "the head hardly sways",
+    "hot_pixels": "dozens of pixels fire hundreds of times a second",
+    "latency": "the sensor answers 1 to 2 ms late",
+    "bumped": "a camera is knocked to a new position",
+    "event_gaps": "a few stretches of 30 to 150 ms of events are lost",
+    "wrong_file": "the event file shows another person",
+    "wrong_take": "the event file is another take of the same person, rig and clock",
+}
+DISPLAYS = ("seven_segment", "nixie", "printed")
+TICKS_S = (1.0, 0.1, 0.01)
+
+
+@dataclass(frozen=True)
+class StudyPlan:
+    subjects: int = 6
+    samples: int = 8
+    """Samples in each subject's recording."""
+    seed: int = 0
+    portraits: Path | None = None
+    """A folder of photographs of neutral faces, used in turn. None: drawn faces."""
+    faults: tuple[str, ...] = ()
+    """One entry for each of the first recordings: names from FAULTS joined by `+`, or `none`."""
+    video_size: tuple[int, int] = (960, 540)
+    sensor_size: tuple[int, int] = (640, 480)
+    events: bool = True
+    fps: float = 30000 / 1001
+    exposure: float | None = None
+    """As a share of the frame interval. None: drawn for each recording, like the next two."""
+    display: str | None = None
+    tick_s: float | None = None
+    intensity: float = 1.0
+    """Scales every expression. At about 0.3 they are no larger than the face's idle twitches."""
+    pause_s: float = 0.7
+    """The mean rest between two samples."""
+
+    def __post_init__(self) -> None:
+        unknown = {name for i in range(len(self.faults)) for name in self.faults_of(i)} - {*FAULTS}
+        sizes = (*self.video_size, *self.sensor_size)
+        problems = {
+            f"unknown fault {', '.join(sorted(unknown))}: use {', '.join(FAULTS)}": bool(unknown),
+            "there are more entries of faults than subjects": len(self.faults) > self.subjects,
+            "subjects and samples must be at least 1": min(self.subjects, self.samples) < 1,
+            "sizes must be even and at least 160": any(n % 2 or n < 160 for n in sizes),
+            "an EVT3 sensor is at most 2048 pixels wide and high": max(self.sensor_size) > 2048,
+            "fps must be between 5 and 500": not 5 <= self.fps <= 500,
+            "exposure must be above 0 and at most 1": not 0 < (self.exposure or 1) <= 1,
+            f"display must be one of {DISPLAYS}": self.display not in (None, *DISPLAYS),
+            f"tick_s must be one of {TICKS_S}": self.tick_s not in (None, *TICKS_S),
+            "seed, intensity and pause_s cannot be negative": (
+                min(self.seed, self.intensity, self.pause_s) < 0
+            ),
+        }
+        if any(problems.values()):
+            raise SetupError("; ".join(text for text, found in problems.items() if found))
+
+    def faults_of(self, recording: int) -> frozenset[str]:
+        entry = self.faults[recording] if recording < len(self.faults) else "none"
+        return frozenset(name.strip() for name in entry.split("+")) - {"none"}
+
+
+DEMO = StudyPlan(
+    subjects=5,
+    samples=8,
+    faults=("none", "overexposure", "no_clock", "incomplete_events"),
+    video_size=(640, 360),
+    sensor_size=(400, 300),
+    pause_s=0.5,
+)

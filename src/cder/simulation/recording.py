@@ -1,0 +1,115 @@
+"""Films one simulated recording with both cameras, and says what is true of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from cder.errors import SetupError
+from cder.face.crop import face_inside
+from cder.face.landmarks import Landmarker
+from cder.media.evt3_writer import write_evt3
+from cder.simulation.camera import film_video
+from cder.simulation.drawing import draw_face
+from cder.simulation.performance import Expression, Performance
+from cder.simulation.plan import StudyPlan
+from cder.simulation.portrait import ACTION_UNITS, Portrait
+from cder.simulation.rig import Rig, draw_rig
+from cder.simulation.sensor import film_events
+from cder.simulation.view import landmarks_seen
+
+Row = dict[str, Any]
+TRUTH_POINTS = slice(None, None, 7)
+"""The mesh points whose true places are written down: 67, from all over the face."""
+
+
+@dataclass(frozen=True)
+class Filmed:
+    samples: list[Row]
+    """Rows for the samples sheet."""
+    truth: Row
+
+
+def _portrait(plan: StudyPlan, subject: int, landmarker: Landmarker) -> Portrait:
+    if plan.portraits is None:
+        rgb, source = draw_face(np.random.default_rng([plan.seed, subject, 1])), "a drawn face"
+    else:
+        photos = sorted(p for p in plan.portraits.glob("[!.]*") if cv2.haveImageReader(str(p)))
+        if not photos:
+            raise SetupError(f"{plan.portraits} is not a folder with photographs of faces in it")
+        photo = photos[subject % len(photos)]
+        bgr = cv2.imdecode(np.fromfile(photo, np.uint8), cv2.IMREAD_COLOR)
+        rgb, source = np.ascontiguousarray(bgr[..., ::-1]), str(photo)
+    landmarks = landmarker.find(rgb)
+    if landmarks is None:
+        raise SetupError(f"no face was found in {source}: use a sharp, frontal portrait")
+    return Portrait.standardise(rgb, landmarks)
+
+
+def _sheet_row(rng: np.random.Generator, rig: Rig, expression: Expression) -> Row:
+    times_s = rig.camera.times_s
+    onset, apex, offset = (
+        int(np.abs(times_s - time_s).argmin()) + 1
+        for time_s in (expression.onset_s, expression.apex_s, expression.offset_s)
+    )
+    aus = [au for au in expression.aus if not au.startswith("~")]
+    # A second coder who now and then misses an action unit or sees another.
+    second = [au for au in aus if rng.random() > 0.08] or [str(rng.choice(ACTION_UNITS))]
+    apex = max(apex, onset + 1)
+    row = {"onset": onset, "apex": apex, "offset": max(offset, apex + 1)}
+    return row | {"aus": "+".join(aus), "aus_2": "+".join(second)}
+
+
+def _sample_truth(rig: Rig, performance: Performance, row: Row, paired: bool) -> Row:
+    start_s, stop_s = rig.camera.times_s[[row["onset"] - 1, row["offset"] - 1]]
+    places = rig.camera.place, rig.sensor.place
+    views = [landmarks_seen(place, performance, start_s) for place in places]
+    whole = all(face_inside(view, *place.size) for view, place in zip(views, places, strict=True))
+    covered = rig.sensor.start_s <= start_s and stop_s <= rig.sensor.stop_s
+    covered &= not any(start < stop_s and start_s < stop for start, stop in rig.sensor.gaps_s)
+    return {
+        "apex_frame": row["apex"],
+        "onset_s": float(start_s - rig.camera.start_s),
+        "recoverable": bool(paired and whole and covered),
+        "video_points": views[0][TRUTH_POINTS].round(2).tolist(),
+        "event_points": views[1][TRUTH_POINTS].round(2).tolist(),
+    }
+
+
+def film_recording(plan: StudyPlan, subject: int, video: Path, events: Path | None) -> Filmed:
+    cv2.setNumThreads(1)
+    faults, landmarker = plan.faults_of(subject), Landmarker()
+    rng = np.random.default_rng([plan.seed, subject])
+    rig = draw_rig(rng, plan, faults)
+    portrait = _portrait(plan, subject, landmarker)
+    performance = Performance(portrait, rig.expressions, rig.length_s, rig.sway, rng)
+    rows = [_sheet_row(rng, rig, each) for each in rig.expressions if each.coded]
+    film_video(video, rig.camera, performance, rig.clock, rng)
+
+    paired = events is not None and not faults & {"wrong_file", "wrong_take"}
+    if events is not None:
+        sensor, clock, shown = rig.sensor, rig.clock, performance
+        if not paired:
+            other = draw_rig(rng, plan, faults)
+            if "wrong_file" in faults:
+                portrait = _portrait(plan, subject + 1, landmarker)
+                sensor, clock = other.sensor, other.clock
+            length_s = max(rig.length_s, other.length_s)
+            shown = Performance(portrait, other.expressions, length_s, other.sway, rng)
+        write_evt3(events, film_events(sensor, shown, clock, rng), *sensor.place.size)
+
+    truth = {
+        "faults": sorted(faults),
+        "paired": paired,
+        "offset_s": rig.sensor.clock_at_zero_s + rig.sensor.clock_rate * rig.camera.start_s,
+        "drift_ppm": (rig.sensor.clock_rate - 1) * 1e6,
+        "frame_interval_s": 1 / rig.camera.fps,
+        "length_s": float(rig.camera.times_s[-1] - rig.camera.start_s),
+        "display": rig.clock and rig.clock.kind,
+        "tick_s": rig.clock and rig.clock.tick_s,
+        "first_tick_s": rig.clock and rig.clock.first_tick_s - rig.camera.start_s,
+        "samples": [_sample_truth(rig, performance, row, paired) for row in rows],
+    }
+    return Filmed(rows, truth)

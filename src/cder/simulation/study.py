@@ -1,0 +1,80 @@
+"""Writes a simulated study: camera files, sheets, config, and the truth beside them."""
+
+import csv
+import json
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+
+from cder.errors import SetupError
+from cder.face.models import fetch_models
+from cder.media.store import atomic
+from cder.simulation.plan import StudyPlan
+from cder.simulation.recording import Row, film_recording
+
+_CONDITIONS = ("no stress", "low stress", "high stress")
+_CONFIG = "# Made by `cder simulate`. No real camera filmed these expressions.\nsimulated: true\n"
+
+
+def _write_sheet(path: Path, rows: list[Row]) -> None:
+    with atomic(path) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def simulate_study(folder: str | Path, plan: StudyPlan, workers: int = 1) -> None:
+    """Write the study into `folder`. The same plan gives the same files."""
+    folder = Path(folder)
+    config, raw = folder / "config", folder / "raw"
+    sheets = [config / "recordings.csv", config / "samples.csv", config / "config.yaml"]
+    # The truth marks a folder as ours from the first moment, so an interrupted run can be redone.
+    truth_path = folder / "truth.json"
+    if not truth_path.exists() and any(path.exists() for path in (*sheets, raw)):
+        raise SetupError(f"{folder} already holds a study that is not simulated: name a new folder")
+    fetch_models()
+    raw.mkdir(parents=True, exist_ok=True)
+    config.mkdir(exist_ok=True)
+    truth_path.write_text("{}")
+
+    subjects = [f"s{number + 1:02d}" for number in range(plan.subjects)]
+    videos = [raw / f"{subject}.mp4" for subject in subjects]
+    events = [raw / f"{subject}.raw" if plan.events else None for subject in subjects]
+    film = partial(film_recording, plan)
+    if workers == 1:
+        filmed = list(map(film, range(plan.subjects), videos, events))
+    else:
+        with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+            filmed = list(pool.map(film, range(plan.subjects), videos, events))
+
+    rng = np.random.default_rng([plan.seed, plan.subjects, 2])
+    recordings, samples, truth = [], [], {}
+    for index, (subject, each) in enumerate(zip(subjects, filmed, strict=True)):
+        level = index % len(_CONDITIONS)
+        recordings.append(
+            {
+                "recording": subject,
+                "subject": subject,
+                "video": f"../raw/{subject}.mp4",
+                "events": f"../raw/{subject}.raw" if plan.events else "",
+                "task": "simulated",
+                "condition": _CONDITIONS[level],
+                "stress_rating": int(np.clip(round(rng.normal(1.7 + level, 0.8)), 1, 5)),
+            }
+        )
+        names = [f"{subject}_{number + 1:02d}" for number in range(len(each.samples))]
+        samples += [
+            {"sample": name, "recording": subject} | row
+            for name, row in zip(names, each.samples, strict=True)
+        ]
+        truth[subject] = each.truth | {
+            "samples": dict(zip(names, each.truth["samples"], strict=True))
+        }
+    truth_path.write_text(json.dumps({"recordings": truth}))
+    _write_sheet(sheets[0], recordings)
+    _write_sheet(sheets[1], samples)
+    if not sheets[2].exists():
+        sheets[2].write_text(_CONFIG)
