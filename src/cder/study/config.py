@@ -94,11 +94,15 @@ class Config(Section):
 
     def variants(self) -> dict[str, "Config"]:
         """Each experiment's own config, `main` first."""
-        base = self.model_dump(exclude_unset=True) | {"experiments": {}}
+        base = _own_settings(self)
         return {
-            name: Config.model_validate(merge(base, overrides))
-            for name, overrides in ({MAIN: {}} | self.experiments).items()
+            name: Config.model_validate(merge(base, self.experiments.get(name, {})))
+            for name in (MAIN, *self.experiments)
         }
+
+
+def _own_settings(config: Config) -> dict[str, Any]:
+    return config.model_dump(exclude_unset=True, exclude={"experiments"})
 
 
 def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -158,7 +162,9 @@ def _validate(values: Mapping[str, Any], name: str, lines: Lines, findings: Find
     mistakes = _mistakes(values)
     faulty = {path[0] for path, _ in mistakes}
     config = Config.model_validate({k: v for k, v in values.items() if str(k) not in faulty})
-    for path, message in [*mistakes, *_experiment_mistakes(config)]:
+    if in_experiments := list(_experiment_mistakes(config)):
+        config = config.model_copy(update={"experiments": {}})
+    for path, message in [*mistakes, *in_experiments]:
         line = next((lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in lines), None)
         where = f"{name}, line {line}" if line else name
         findings.problems.append(f"{where}, key `{'.'.join(path)}`: {message}")
@@ -183,7 +189,7 @@ def _experiment_mistakes(config: Config) -> Iterator[Mistake]:
     if len(config.experiments) > MAX_EXPERIMENTS:
         yield ("experiments",), f"there are more than {MAX_EXPERIMENTS:,}, which is the limit."
         return
-    base = config.model_dump(exclude_unset=True) | {"experiments": {}}
+    base = _own_settings(config)
     seen = {MAIN: MAIN}
     for name, overrides in config.experiments.items():
         here = ("experiments", name)

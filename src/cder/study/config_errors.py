@@ -44,6 +44,8 @@ def _message(
     details: ErrorDetails, key: str, section: type[BaseModel], root: type[BaseModel]
 ) -> str:
     kind, given = details["type"], details["input"]
+    if kind == "float_parsing" or (kind == "extra_forbidden" and key.isdecimal()):
+        return "write one number, with a decimal point and no unit, such as 0.5."
     if kind == "extra_forbidden":
         return f"unknown key. {_suggestion(key, section, root)}"
     if kind == "missing":

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from cder.study import cells
 from cder.study.cells import Numbers
-from cder.study.config import Config
+from cder.study.config import CONFIG_FILE, Config
+from cder.study.labels import COLUMNS
 from cder.study.problems import Findings, closest, quote
 from cder.study.records import Recording, Sample, Study
 from cder.study.rows import Column, Layout, Row, Sheet, read_sheet
@@ -82,14 +83,42 @@ def load_study(folder: str | Path, config: Config, *, find_files: bool = True) -
 def inspect_study(
     folder: Path, config: Config, findings: Findings, *, find_files: bool = True
 ) -> Study:
-    """The rows that have no problem of their own; the rest goes into `findings`."""
+    """What could be read, without the faulty cells; those are described in `findings`."""
     first, second = (
         read_sheet(folder / typed_path(name), name, layout, config.sheet_encoding, findings)
         for name, layout in ((config.recordings, RECORDINGS), (config.samples, SAMPLES))
     )
     recordings = _recordings(first, findings, find_files) if first else []
     samples = _samples(second, first, findings) if second else []
-    return Study(tuple(recordings), tuple(samples), tuple(findings.notes))
+    study = Study(tuple(recordings), tuple(samples), tuple(findings.notes))
+    if samples and recordings:
+        _check_label_columns(study, config, findings)
+    if find_files:
+        _find_config_files(folder, config, findings)
+    return study
+
+
+def _check_label_columns(study: Study, config: Config, findings: Findings) -> None:
+    columns = [name for name, kind in COLUMNS.items() if kind is str]
+    columns += [*study.samples[0].extra, *study.recordings[0].extra]
+    for label in dict.fromkeys(variant.train.label for variant in config.variants().values()):
+        if label not in columns:
+            near = closest(label, columns)
+            findings.problems.append(
+                f"{CONFIG_FILE}, key `train.label`: the sheets have no column {quote(label)} to "
+                f"learn. {f'Is {quote(near)} meant?' if near else 'Add it, or name another.'}"
+            )
+
+
+def _find_config_files(folder: Path, config: Config, findings: Findings) -> None:
+    named = [("sync.clock_photo", config.sync.clock_photo), ("face.models", config.face.models)]
+    named += [("lbp_top.model_face", v.lbp_top.model_face) for v in config.variants().values()]
+    for key, name in dict.fromkeys(named):
+        if name and not (folder / name).exists():
+            findings.problems.append(
+                f"{CONFIG_FILE}, key `{key}`: {quote(name)} does not exist. Correct the path, "
+                "which is relative to the study's folder."
+            )
 
 
 def typed_path(text: str) -> str:
@@ -113,8 +142,8 @@ def _recordings(sheet: Sheet, findings: Findings, find_files: bool) -> list[Reco
                 values[column] = Path(os.path.normpath(base / typed_path(typed)))
                 if wanted and find_files:
                     _find_file(row, column, typed, len(findings.problems) < _SUGGEST_WITHIN)
-        needed = {"recording", "subject", *["video"] * wanted}
-        if _report(sheet, row, findings) and needed <= values.keys():
+        _report(sheet, row, findings)
+        if {"recording", "subject"} <= values.keys():
             recordings.append(Recording(**values, extra=row.extra, row=row.number))
     return recordings
 
@@ -160,10 +189,10 @@ def _samples(sheet: Sheet, recordings: Sheet | None, findings: Findings) -> list
         if "exclude" in values or "exclude" in parent:
             # Broken cells are often the very reason for which a row was excluded.
             row.errors = {k: v for k, v in row.errors.items() if k in ("sample", "recording")}
-            usable = True
         else:
-            usable = _check_marks(sheet, row)
-        if _report(sheet, row, findings) and usable and {"sample", "recording"} <= values.keys():
+            _check_marks(sheet, row)
+        _report(sheet, row, findings)
+        if {"sample", "recording"} <= values.keys():
             samples.append(Sample(**values, extra=row.extra, row=row.number))
     return samples
 
@@ -177,12 +206,11 @@ def _no_such_recording(name: str, known: list[str], recordings: Sheet) -> str:
     return f"{quote(name)} is not in {recordings.name}.{hint} Correct the id, or add the recording."
 
 
-def _check_marks(sheet: Sheet, row: Row) -> bool:
-    """Whether the row says where the sample begins and ends."""
+def _check_marks(sheet: Sheet, row: Row) -> None:
     given = {*row.values, *row.errors}
-    absent = [mark for mark in ("onset", "offset") if not {mark, f"{mark}_time"} & given]
-    for mark in absent:
-        _require(sheet, row, [mark if mark in sheet.columns else f"{mark}_time"])
+    for mark in ("onset", "offset"):
+        if not {mark, f"{mark}_time"} & given:
+            _require(sheet, row, [mark if mark in sheet.columns else f"{mark}_time"])
     for suffix in ("", "_time"):
         marks = [(m + suffix, row.values[m + suffix]) for m in MARKS if m + suffix in row.values]
         for (early, before), (late, after) in pairwise(marks):
@@ -191,7 +219,6 @@ def _check_marks(sheet: Sheet, row: Row) -> bool:
                     f"{late} {after} is {'before' if after < before else 'the same as'} {early} "
                     f"{before}. Keep to onset < apex ≤ offset; an empty apex is estimated."
                 )
-    return not absent
 
 
 def _require(sheet: Sheet, row: Row, columns: list[str]) -> None:
@@ -201,10 +228,10 @@ def _require(sheet: Sheet, row: Row, columns: list[str]) -> None:
             row.errors.setdefault(column, "the cell is empty. Fill it in, or delete the row.")
 
 
-def _report(sheet: Sheet, row: Row, findings: Findings) -> bool:
-    """Pass on a row's errors, and say whether it had none."""
-    findings.problems += [f"{sheet.at(row.number, k)}: {why}" for k, why in row.errors.items()]
-    return not row.errors
+def _report(sheet: Sheet, row: Row, findings: Findings) -> None:
+    for column, why in row.errors.items():
+        findings.problems.append(f"{sheet.at(row.number, column)}: {why}")
+        row.values.pop(column, None)
 
 
 def _check_ids(sheet: Sheet, column: str, findings: Findings, *, unique: bool) -> None:

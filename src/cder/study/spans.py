@@ -10,9 +10,6 @@ from cder.study.records import Sample
 if TYPE_CHECKING:
     from cder.media.video_index import VideoIndex
 
-MAX_SAMPLE_S = 300.0
-MAX_SAMPLE_FRAMES = 20_000
-
 
 @dataclass(frozen=True)
 class Span:
@@ -29,7 +26,7 @@ class Span:
 def resolve_span(sample: Sample, index: "VideoIndex") -> Span:
     """Find a sample's frames in its video. A time stands for the frame nearest to it.
 
-    Raises DataFault if the video does not have them, or if the sample is past the limits.
+    Raises DataFault if the video does not have them.
     """
     marks = {
         "onset": (sample.onset, sample.onset_time),
@@ -51,13 +48,6 @@ def resolve_span(sample: Sample, index: "VideoIndex") -> Span:
             f"The sample falls on {_listed(numbers)}, but needs onset < apex ≤ offset.",
         )
     times = {name: float(index.times_s[i]) for name, i in at.items()}
-    count, duration_s = at["offset"] - at["onset"] + 1, times["offset"] - times["onset"]
-    if count > MAX_SAMPLE_FRAMES or duration_s > MAX_SAMPLE_S:
-        raise DataFault(
-            Reason.TOO_LONG,
-            f"The sample has {count:,} frames and lasts {duration_s:.1f} s; the limits are "
-            f"{MAX_SAMPLE_FRAMES:,} frames and {MAX_SAMPLE_S:.0f} s.",
-        )
     return Span(
         numbers["onset"],
         numbers.get("apex"),

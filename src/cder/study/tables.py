@@ -18,6 +18,8 @@ MAX_COLUMNS = 1_000
 HEADER_WITHIN_ROWS = 100
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 
+# The share of implausible characters at which charset-normalizer gives up by default.
+_MAX_CHAOS = 0.2
 _DELIMITERS = ",;\t|"
 _BLANKS = " \t\r\n\v\f\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"
 
@@ -40,23 +42,26 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]
     from charset_normalizer import from_bytes
 
     # One code page only: between several, the few accented ids of a sheet are guessed wrongly.
-    match = from_bytes(
+    page = encoding or "cp1252"
+    matches = from_bytes(
         path.read_bytes(),
-        cp_isolation=["utf_8", "utf_16", "utf_32", encoding or "cp1252"],
-        threshold=float("inf") if encoding else 0.2,
+        cp_isolation=["utf_8", "utf_16", "utf_32", page],
+        threshold=float("inf"),
         preemptive_behaviour=False,
-    ).best()
-    remedy = "save it as UTF-8 (in Excel, 'CSV UTF-8'), or name a sheet's `sheet_encoding`"
-    if match is None or "\0" in str(match):
-        raise SetupError(f"it is not text in Unicode or in {encoding or 'cp1252'}; {remedy}.")
-    text = str(match)
-    word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text) if match.encoding == "cp1252" else None
-    if encoding or word is None:
-        return text, None
-    return text, (
-        f"it is not Unicode and was read as Western European, which gives {quote(word[0])}. "
-        f"If that is misspelt, {remedy}."
     )
+    # Unicode wins whenever the bytes are valid in it, however unusual the ids look.
+    match = min(matches, key=lambda m: not m.encoding.startswith("utf"), default=None)
+    assumed = match is not None and match.encoding == page != encoding
+    remedy = "save it as UTF-8 (in Excel, 'CSV UTF-8'), or name a sheet's `sheet_encoding`"
+    if match is None or "\0" in str(match) or (assumed and match.chaos > _MAX_CHAOS):
+        raise SetupError(f"it is not text in Unicode or in {page}; {remedy}.")
+    text = str(match)
+    if assumed and (word := re.search(r"\w{0,20}[^\0-\x7f]+\w{0,20}", text)):
+        return text, (
+            f"it is not Unicode and was read as Western European, which gives {quote(word[0])}. "
+            f"If that is misspelt, {remedy}."
+        )
+    return text, None
 
 
 def read_grids(path: Path, namer: Namer, encoding: str | None = None) -> list[Grid]:
@@ -147,4 +152,9 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, ob
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.DictWriter(file, columns, lineterminator="\n")
         writer.writeheader()
-        writer.writerows(rows)
+        writer.writerows({key: _inert(cell) for key, cell in row.items()} for row in rows)
+
+
+def _inert(cell: object) -> object:
+    """Keep a spreadsheet from running text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell

@@ -1,6 +1,6 @@
 """What every section of the config has in common."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidatorFunctionWrapHandler, field_validator
 
 
 class Section(BaseModel):
@@ -9,3 +9,12 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
     )
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _a_switch_is_no_number(cls, given: object, read: ValidatorFunctionWrapHandler) -> object:
+        # YAML reads `max_pdr: off` as false, which would pass for the strictest limit, 0.
+        value = read(given)
+        if isinstance(given, bool) and not isinstance(value, bool):
+            raise ValueError("this is no switch; write a number, or null for none")
+        return value

@@ -1,0 +1,120 @@
+"""`cder check`: everything that can be found wrong with a study without running it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from cder.errors import CderError, DataFault
+from cder.media.event_files import iter_events
+from cder.media.video import Video, VideoIndex
+from cder.study.config import Config, inspect_config
+from cder.study.problems import Findings
+from cder.study.records import Recording, Sample, Study
+from cder.study.sheets import inspect_study
+from cder.study.spans import resolve_span
+
+_REPLACE = "Replace the file, or fill in `exclude`; a run goes on without it."
+
+
+def check_study(
+    folder: str | Path, check_config: Callable[[Config], list[str]] | None = None
+) -> Findings:
+    """The problems of config, sheets and files together.
+
+    This goes further than the check before a run, since it opens the files: what a run would
+    record as a sample's `reason` is a problem here. `check_config` adds a higher layer's own.
+    """
+    folder, findings = Path(folder), Findings()
+    config = inspect_config(folder, findings)
+    if config is None:
+        # The sheets are most likely where they are by default, and worth checking there.
+        config = Config()
+        if not (folder / config.recordings).is_file():
+            return findings
+    elif check_config:
+        findings.problems += check_config(config)
+    study = inspect_study(folder, config, findings)
+    samples = defaultdict(list)
+    for sample in study.samples:
+        if not sample.exclude:
+            samples[sample.recording].append(sample)
+    for recording in study.recordings:
+        if not recording.exclude:
+            _check_recording(recording, samples.pop(recording.recording, []), config, findings)
+    if not findings.problems:
+        findings.notes += _training_notes(study, config)
+    return findings
+
+
+def _check_recording(
+    recording: Recording, samples: list[Sample], config: Config, findings: Findings
+) -> None:
+    where = f"{config.recordings}, row {recording.row}"
+    if recording.video and (recording.fps or recording.video.is_file()):
+        try:
+            with Video(recording.video, recording.fps) as video:
+                index = video.index
+                next(video.frames(index.numbers[:1], grey=True))
+        except (CderError, OSError) as error:
+            findings.problems.append(f"{where}, column `video`: {error} {_REPLACE}")
+        else:
+            for column in ("clock_video", "face"):
+                findings.problems += _outside(recording, column, index.width, index.height, where)
+            if recording.fps and abs(recording.fps * index.interval_s - 1) > 0.02:
+                findings.notes.append(
+                    f"{where}, column `fps`: the file's own times, at {1 / index.interval_s:.4g} "
+                    f"fps, are used, not {recording.fps:g}."
+                )
+            for sample in samples:
+                findings.problems += _span_problems(sample, index, config)
+    if recording.events:
+        try:
+            events = next(iter_events(recording.events, **config.events.model_dump()), None)
+        except (CderError, OSError) as error:
+            findings.problems.append(f"{where}, column `events`: {error} {_REPLACE}")
+        else:
+            if events is None:
+                findings.problems.append(f"{where}, column `events`: it holds none. {_REPLACE}")
+
+
+def _outside(
+    recording: Recording, column: str, width: int, height: int, where: str
+) -> Iterator[str]:
+    if cell := getattr(recording, column):
+        x, y, across, down = (*cell, 1, 1)[:4]
+        if x + across > width or y + down > height:
+            yield (
+                f"{where}, column `{column}`: {' '.join(f'{n:g}' for n in cell)} is not inside "
+                f"the {width}×{height} picture. Give it in pixels of the full-size video."
+            )
+
+
+def _span_problems(sample: Sample, index: VideoIndex, config: Config) -> Iterator[str]:
+    unknown = (None, None)
+    if unknown in ((sample.onset, sample.onset_time), (sample.offset, sample.offset_time)):
+        return  # the sheet's own check has said why
+    where = f"{config.samples}, row {sample.row}"
+    try:
+        span = resolve_span(sample, index)
+    except DataFault as fault:
+        yield (
+            f"{where}: {fault} Correct the row, or see whether the video is cut off; a run gives "
+            "the sample tier 0."
+        )
+        return
+    if (duration_s := span.offset_s - span.onset_s) > config.face.max_duration_s:
+        yield (
+            f"{where}: the sample lasts {duration_s:.1f} s, past the limit of "
+            f"{config.face.max_duration_s:g} s. Correct the row, or raise `face.max_duration_s`."
+        )
+
+
+def _training_notes(study: Study, config: Config) -> Iterator[str]:
+    included = [sample for sample in study.samples if not study.exclusion(sample)]
+    if unlabelled := [s for s in included if not (s.aus or s.emotion)]:
+        yield (
+            f"{config.samples}: {len(unlabelled)} of {len(included)} samples, first in row "
+            f"{unlabelled[0].row}, have neither `aus` nor `emotion`, and so no label."
+        )
+    if len({study.recording_of(sample).subject for sample in included}) < 2:
+        yield f"{config.samples}: leave-one-subject-out scores need two subjects or more."

@@ -1,0 +1,87 @@
+import numpy as np
+from look_alikes import write_frames
+
+from cder.media.events import Events
+from cder.media.evt3_writer import write_evt3
+from cder.study.check import check_study
+from cder.study.config import load_config
+from cder.study.sheets import load_study
+from cder.study.template import init_study
+
+
+def make_study(folder, config, recordings, samples):
+    write_frames(folder / "frames", range(1, 21))
+    ones = np.ones(3, np.uint16)
+    write_evt3(folder / "a.raw", [Events(np.arange(3), ones, ones, ones.astype("u1"), 8, 8)], 8, 8)
+    for name in ("empty.mp4", "empty.raw"):
+        (folder / name).touch()
+    for path, text in zip(init_study(folder), (config, recordings, samples), strict=True):
+        path.write_text(text)
+    return folder
+
+
+RECORDINGS = "recording,subject,video,fps,events,clock_video\na,1,../frames,10,../a.raw,0 0 16 12\n"
+SAMPLES = "sample,recording,onset,offset,aus\ns1,a,1,20,4\n"
+
+
+def test_a_sound_study_has_only_notes(tmp_path):
+    findings = check_study(make_study(tmp_path, "", RECORDINGS, SAMPLES + "s2,a,1,5,\n"))
+    assert findings.problems == []
+    assert "1 of 2 samples, first in row 3" in findings.notes[0]
+    assert "two subjects" in findings.notes[1]
+
+
+def test_config_sheets_and_files_are_checked_together(tmp_path):
+    make_study(
+        tmp_path,
+        "trian: {}\nface: {max_duration_s: 1}\nsync: {clock_photo: clock.png}\n",
+        RECORDINGS + "b,2,../empty.mp4,,../empty.raw,\nc,3,../frames,10,../gone.raw,9 9 9 9\n",
+        SAMPLES + "s2,c,15,21,99\ns2,a,9,3,4\n",
+    )
+    problems = check_study(tmp_path, lambda config: ["from a higher layer"]).problems
+    expected = [
+        ("config.yaml, line 1", "`train`"),
+        ("config.yaml, key `sync.clock_photo`", "does not exist"),
+        ("from a higher layer", ""),
+        ("recordings.csv, row 3, column `video`", "empty"),
+        ("recordings.csv, row 3, column `events`", "empty"),
+        ("recordings.csv, row 4, column `events`", "does not exist"),
+        ("recordings.csv, row 4, column `clock_video`", "16×12"),
+        ("samples.csv, row 2", "face.max_duration_s"),
+        ("samples.csv, row 3", "frame 21"),
+        ("samples.csv, row 3", "unknown AU"),
+        ("samples.csv, row 4", "duplicate"),
+        ("samples.csv, row 4", "before onset"),
+    ]
+    for where, what in expected:
+        assert any(where in p and what in p for p in problems), (where, what, problems)
+    assert len(problems) == len(expected)
+
+
+def test_faults_of_the_data_do_not_stop_a_run(tmp_path):
+    make_study(tmp_path, "", RECORDINGS + "b,2,../empty.mp4,,,\n", SAMPLES + "s2,a,15,21,4\n")
+    assert len(check_study(tmp_path).problems) == 2
+    assert len(load_study(tmp_path, load_config(tmp_path)).samples) == 2
+
+
+def test_sheets_are_checked_even_if_the_config_is_unreadable(tmp_path):
+    make_study(tmp_path, "train: [", RECORDINGS, SAMPLES + "s2,x,1,5,4\n")
+    first, second = check_study(tmp_path).problems
+    assert "not valid YAML" in first
+    assert "'x' is not in config/recordings.csv" in second
+
+
+def test_the_column_to_learn_must_exist(tmp_path):
+    samples = "sample,recording,onset,offset,emotion_3\ns1,a,1,20,negative\n"
+    make_study(tmp_path, "experiments: {a: {train: {label: emotion3}}}", RECORDINGS, samples)
+    (problem,) = check_study(tmp_path).problems
+    assert "`train.label`" in problem
+    assert "emotion_3" in problem
+
+
+def test_a_folder_that_is_no_study_and_a_new_one(tmp_path):
+    (problem,) = check_study(tmp_path).problems
+    assert "cder init" in problem
+    init_study(tmp_path)
+    (problem,) = check_study(tmp_path).problems
+    assert "Add one for each recording" in problem

@@ -1,0 +1,280 @@
+import datetime
+import unicodedata
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from look_alikes import write_workbook
+
+from cder.errors import SetupError
+from cder.study import tables
+from cder.study.config import Config
+from cder.study.records import Sample
+from cder.study.sheets import load_study
+
+RECORDINGS = """\
+recording,subject,video,stress_rating,clock_video,offset_s
+01,José,../raw/take one.mp4,2.5,10 20 30 40,-1.25
+r 2,02,../raw/b.mp4,,,
+"""
+SAMPLES = """\
+sample,recording,onset,apex,offset,aus,emotion,kind
+a,01,10,14,1200,4+7,,ME
+b,r 2,3,,9,L12,happiness,
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "raw/frames").mkdir(parents=True)
+    for name in ("take one.mp4", "b.mp4"):
+        (tmp_path / "raw" / name).touch()
+
+    def load(recordings=RECORDINGS, samples=SAMPLES, encoding="utf-8", **config):
+        (tmp_path / "config/recordings.csv").write_bytes(recordings.encode(encoding))
+        (tmp_path / "config/samples.csv").write_bytes(samples.encode(encoding))
+        return load_study(tmp_path, Config(**config))
+
+    return load
+
+
+def refusal(load, *sheets, **options):
+    with pytest.raises(SetupError) as error:
+        load(*sheets, **options)
+    return str(error.value)
+
+
+def test_clean_sheets(load, tmp_path):
+    study = load()
+    first = study.recordings[0]
+    assert (first.recording, first.subject) == ("01", "José")
+    assert first.video == tmp_path / "raw/take one.mp4"
+    assert (first.stress_rating, first.clock_video, first.offset_s) == (
+        2.5,
+        (10, 20, 30, 40),
+        -1.25,
+    )
+    assert study.samples == (
+        Sample("a", "01", 10, 14, 1200, aus="4+7", kind="ME"),
+        Sample("b", "r 2", 3, None, 9, aus="L12", emotion="happiness"),
+    )
+    assert study.notes == ()
+
+
+def header(change):
+    return lambda text: change(text.partition("\n")[0]) + "\n" + text.partition("\n")[2]
+
+
+def swap(*pairs):
+    def change(text):
+        for old, new in pairs:
+            text = text.replace(old, new)
+        return text
+
+    return change
+
+
+FORMS = {
+    "semicolons and decimal commas": swap((",", ";"), ("2.5", "2,5"), ("1.25", "1,250")),
+    "quoted decimal commas": swap(("2.5", '"2,5"'), ("-1.25", '"-1,250"')),
+    "tabs": swap((",", "\t")),
+    "a separator line": lambda text: "sep=;\n" + text.replace(",", ";"),
+    "Windows line ends": swap(("\n", "\r\n")),
+    "old Mac line ends": swap(("\n", "\r")),
+    "a title": lambda text: f"Stress study; by subject, 2nd wave\n\n,,,\n{text}",
+    "blank rows and comments": swap(("\n", "\n,,,\n\n# checked\n")),
+    "empty columns": swap(("\n", ",,\n")),
+    "spaces around cells": swap((",", " ,\u00a0")),
+    "capitals and spaces in the header": header(lambda line: line.title().replace("_", " ")),
+    "other names": swap(("onset,", "Onset Frame,"), ("aus", "Action Units")),
+    "the header again": lambda text: text + text.partition("\n")[0],
+    "frames as decimals": swap((",10,14,", ",10.0,1.4E+01,")),
+    "thousands": swap(("1200", '"1,200"')),
+    "AU prefixes": swap(("4+7", "AU4 + au7")),
+    "capitals in labels": swap(("happiness", "Happiness"), (",ME", ",micro")),
+    "words for nothing": swap(("3,,9", "3,NA,9"), ("b.mp4,,,", "b.mp4,NaN,-,#N/A")),
+    "short rows": swap(("b.mp4,,,", "b.mp4")),
+    "Windows separators": swap(("/", "\\")),
+    "a path in quotes": swap(("../raw/b.mp4", '"""../raw/b.mp4"""')),
+    "a box in brackets": swap(("10 20 30 40", '"(10, 20, 30, 40)"')),
+    "a true minus": swap(("-1.25", "−1.25")),
+    "decomposed accents": lambda text: unicodedata.normalize("NFD", text),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_give_the_clean_result(load, form):
+    assert load(FORMS[form](RECORDINGS), FORMS[form](SAMPLES)) == load()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_excels_encodings(load, encoding):
+    study = load(encoding=encoding)
+    assert study.recordings == load().recordings
+    assert ["'José'" in note for note in study.notes] == [True] * (encoding == "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Иван", "cp1251"), ("被试一", "gbk"), ("被験者", "cp932"), ("Dvořák", "cp1250")],
+)
+def test_other_code_pages_are_never_garbled_silently(load, name, encoding):
+    sheet = RECORDINGS.replace("José", name)
+    try:
+        said = " ".join(load(sheet, encoding=encoding).notes)
+    except SetupError as error:
+        said = str(error)
+    assert "sheet_encoding" in said
+    assert load(sheet, encoding=encoding, sheet_encoding=encoding).recordings[0].subject == name
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
+@given(
+    st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=40)
+    | st.sampled_from(["../x", "=1+1", "NA", "007", "1e3", "#1", "a b", "TRUE"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_any_id_in_unicode_stays_as_it_is(load, name, encoding):
+    cell = '"' + name.replace('"', '""') + '"'
+    study = load(samples=SAMPLES.replace("\na,", f"\n{cell},"), encoding=encoding)
+    assert study.samples[0].sample == unicodedata.normalize("NFC", name)
+
+
+def test_one_workbook_with_numbers_for_ids_and_cells_formatted_as_times(load, tmp_path):
+    write_workbook(
+        tmp_path / "config/study.xlsx",
+        readme=[["About this study"]],
+        Coding=[
+            [],
+            [None, "sample", "recording", "onset_time", "offset_time", "aus"],
+            [None, 1234567890123, 7, datetime.time(0, 1, 2, 500_000), 63.125, 12],
+        ],
+        Recordings=[["recording", "subject", "video", "exclude"], [7, "01", "../raw/b.mp4", False]],
+    )
+    config = Config(recordings="config/study.xlsx", samples="config\\study.xlsx")
+    study = load_study(tmp_path, config)
+    assert study.samples == (
+        Sample("1234567890123", "7", onset_time=62.5, offset_time=63.125, aus="12"),
+    )
+    assert study.samples[0].row == 3
+    assert (study.recordings[0].subject, study.recordings[0].exclude) == ("01", None)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [
+        ("onset_time\toffset_time", "62.345\t63"),
+        ("onset_time\toffset_time", "62,345\t63,000"),
+        ("onset_time\toffset_time", "00:01:02.345\t1:03"),
+        ("Begin Time - ss.msec\tEnd Time - ss.msec", "62.345\t63.0"),
+        ("Begin Time - msec\tEnd Time - msec", "62345\t63000"),
+        ("Begin Time - hh:mm:ss.ms\tBegin Time - msec\tEnd Time - msec", "0:1:2.345\t62345\t63000"),
+        ("Start (s)\tStop (s)", "62.345\t63.000"),
+    ],
+)
+def test_times_as_elan_and_boris_export_them(load, columns, cells):
+    (sample,) = load(samples=f"sample\trecording\t{columns}\na\t01\t{cells}\n").samples
+    assert (sample.onset_time, sample.offset_time) == (pytest.approx(62.345), 63)
+
+
+def test_unknown_columns_are_carried_under_free_names(load):
+    study = load(
+        "recording,subject,video,notes,Site\n01,1,../raw/b.mp4,dim,007\n",
+        ",sample,recording,onset,offset,Tier,samples_Tier,notes\n0,a,01,1,5,gold,x,\n",
+    )
+    assert study.carried({"tier", "sample"}) == {
+        "a": {
+            "column_1": "0",
+            "samples_samples_Tier": "gold",
+            "samples_Tier": "x",
+            "notes": None,
+            "recordings_notes": "dim",
+            "Site": "007",
+        }
+    }
+
+
+def test_all_problems_come_together_with_file_row_and_remedy(load):
+    text = refusal(
+        load,
+        "Title\nrecording,subject,video,face\n"
+        "01,p,../raw/take onee.mp4,\n01,P,../raw/frames,5\nr,,C:\\data\\r.mp4,\n",
+        "sample,recording,onset,apex,offset,aus\n"
+        "a,01,9,5,20,4+99\n\nA,1,1.5,,20,\nc,01,4,4,,\nd,01,1,2,3,4,7\n",
+    )
+    expected = [
+        ("recordings.csv, row 3, column `video`", "Is 'take one.mp4' meant?"),
+        ("recordings.csv, row 4, column `recording`", "duplicate of row 3"),
+        ("recordings.csv, row 4, column `subject`", "only by case"),
+        ("recordings.csv, row 4, column `fps`", "folder of images"),
+        ("recordings.csv, row 4, column `face`", "`x y`"),
+        ("recordings.csv, row 5, column `subject`", "empty"),
+        ("recordings.csv, row 5, column `video`", "Windows"),
+        ("samples.csv, row 2, column `apex`", "apex 5 is before onset 9"),
+        ("samples.csv, row 2, column `aus`", "unknown AU '99'"),
+        ("samples.csv, row 4, column `sample`", "only by case"),
+        ("samples.csv, row 4, column `recording`", "leading zeros"),
+        ("samples.csv, row 4, column `onset`", "onset_time"),
+        ("samples.csv, row 5, column `apex`", "the same as onset"),
+        ("samples.csv, row 5, column `offset`", "empty"),
+        ("samples.csv, row 6", "more cells"),
+    ]
+    assert text.startswith(f"{len(expected)} problems")
+    for where, what in expected:
+        assert any(where in line and what in line for line in text.splitlines()), (where, text)
+
+
+TIMED = "sample,recording,onset_time,offset_time\na,01,"
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"),
+    [
+        (SAMPLES.replace("1200", "12.000"), "'12.000' is ambiguous: it may be 12 or 12000"),
+        (TIMED + '"1,234",2000\n', "'1,234' is ambiguous"),
+        (TIMED + '"0,5",1.234\n', "'1.234' is ambiguous"),
+        (TIMED + "00:00:01:12,5\n", "hh:mm:ss.ms"),
+        (TIMED + "-1,5\n", "negative"),
+        (TIMED + "1,inf\n", "not a number"),
+        (SAMPLES.replace("onset", "onste"), "`onset` or `onset_time` is missing. If 'onste' is"),
+        (SAMPLES.replace("kind", "Onset"), "'Onset' is there twice"),
+        (SAMPLES.replace("a,01", '"a,01'), "row 2 cannot be read"),
+        (SAMPLES.replace("\na,", '\n"a\nb",'), "is no id"),
+        (SAMPLES.replace("kind", "subject"), "not the recording's subject"),
+        (SAMPLES.partition("\n")[2], "no header was found; its first row is 'a | 01"),
+        ("", "it is empty"),
+        ("PK\3\4\0\0", "not text"),
+    ],
+)
+def test_what_cannot_be_read_names_its_cause(load, samples, message):
+    assert message in refusal(load, samples=samples)
+
+
+def test_notes_on_what_may_not_be_meant(load):
+    notes = load(RECORDINGS.replace("José", "2"), SAMPLES.replace("emotion", "emotoin")).notes
+    assert len(notes) == 2
+    assert any("If `emotion` is meant" in note for note in notes)
+    assert any("'2' and '02' count as two people" in note for note in notes)
+
+
+def test_excluded_rows_may_be_broken_and_no_does_not_exclude(load):
+    study = load(
+        "recording,subject,video,exclude\n01,1,../raw/b.mp4,no\nlost,1,gone.mp4,disk failed\n",
+        "sample,recording,onset,offset,exclude\na,01,1,5,FALSE\nb,01,9,x,blink\nc,lost,,,\n",
+    )
+    assert [study.exclusion(sample) for sample in study.samples] == [None, "blink", "disk failed"]
+
+
+def test_missing_and_damaged_files(load, tmp_path):
+    load()
+    (tmp_path / "config/bad.xlsx").write_text(SAMPLES)
+    with pytest.raises(SetupError, match=r"(?s)has 'recordings.csv'.*read as a workbook"):
+        load_study(tmp_path, Config(recordings="config/recordings.tsv", samples="config/bad.xlsx"))
+
+
+def test_limits(load):
+    rows = "".join(f"s{n},01,1,3,5,4,,\n" for n in range(2_000))
+    assert len(load(samples=SAMPLES + rows).samples) == 2_002
+    assert "limit of 200,000 rows" in refusal(load, samples=SAMPLES + "x\n" * tables.MAX_ROWS)
+    assert "1,000 columns" in refusal(load, samples=SAMPLES + "," * tables.MAX_COLUMNS)
