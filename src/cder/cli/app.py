@@ -1,0 +1,51 @@
+"""The list of commands, and how an expected failure ends."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import cder
+from cder.cli import running, single, studies
+from cder.errors import CderError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+_PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+app.command("demo", cls=running.PassingOn, context_settings=_PASS_ON)(running.demo)
+app.command("init")(studies.init)
+app.command("import")(studies.import_study)
+app.command("simulate")(studies.simulate)
+app.command("check")(studies.check)
+app.command("run", cls=running.PassingOn, context_settings=_PASS_ON)(running.run)
+app.command("predict", cls=running.PassingOn, context_settings=_PASS_ON)(running.predict)
+app.command("align")(single.align)
+app.command("score")(single.score)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"cder {cder.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _cder(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Micro-expression studies with a video camera and an event camera."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="cder")
+    except (CderError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,65 @@
+"""The commands that run the workflow. What they do not know goes on to Snakemake."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from cder.cli.options import StudyFolder
+
+
+class PassingOn(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # Snakemake needs `--` to tell a list's end from the targets, and our parser eats one.
+        end = args.index("--") if "--" in args else len(args)
+        return super().parse_args(ctx, [*args[:end], "--", *args[end:]])
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        targets = ["[TARGET]..."] if self.name == "run" else []
+        return [*super().collect_usage_pieces(ctx), *targets, "[SNAKEMAKE OPTIONS]"]
+
+
+def run(context: typer.Context, directory: StudyFolder = Path()) -> None:
+    """Run the workflow on a study. Only what is missing or out of date is made.
+
+    Targets: labels, sync, crops, flow, qc, train, stats, report, release, and all (the default:
+    everything but release).
+
+    \b
+    Every Snakemake option works, such as:
+      -n                 show what would run
+      --cores N          use N cores, not all
+      --forcerun STAGE   run a stage again, with what follows it
+      --profile slurm    run on a SLURM cluster
+    """
+    from cder.pipeline.launcher.launch import launch
+
+    raise typer.Exit(launch(directory, context.args))
+
+
+def demo(
+    context: typer.Context,
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")],
+) -> None:
+    """Simulate a small study, and run everything on it."""
+    from cder.pipeline.demo import make_demo
+
+    make_demo(directory)
+    run(context, directory)
+
+
+def predict(
+    context: typer.Context,
+    trained: Annotated[
+        Path, typer.Argument(metavar="TRAINED", help="A study in which `train` has run.")
+    ],
+    directory: StudyFolder = Path(),
+) -> None:
+    """Apply one study's trained models to the samples of another.
+
+    The answers go to DIR/results/predicted.parquet. The samples need no labels.
+    """
+    from cder.pipeline.launcher.launch import launch
+
+    raise typer.Exit(launch(directory, ["predict", *context.args], trained))

@@ -1,0 +1,87 @@
+"""Runs one job in its own process: limits, log, the stage itself, and the receipt."""
+
+import json
+import os
+import sys
+import threading
+import traceback
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import psutil
+from filelock import FileLock
+from pydantic import validate_call
+
+from cder.errors import CderError, SetupError
+from cder.media.store import atomic
+from cder.pipeline.fingerprints import Source, fingerprint
+
+FAILURE_MARK = "The job failed: "
+RUN_PID = "CDER_RUN_PID"
+"""The environment variable in which the workflow names its own process to its jobs."""
+# Snakemake limits OpenMP and BLAS; these libraries would still take every core of the machine.
+_THREAD_LIMITS = ("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "ARROW_IO_THREADS")
+
+
+def run_job(ticket: str, threads: int, log: str) -> None:
+    """Do what `Plan.ticket` describes. On failure the log ends with the cause, and we exit 1."""
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(threads)))
+    threading.Thread(target=_end_with, args=[int(os.environ[RUN_PID])], daemon=True).start()
+    with Path(log).open("w") as file:
+        os.dup2(file.fileno(), sys.stdout.fileno())
+        os.dup2(file.fileno(), sys.stderr.fileno())
+    try:
+        _run(json.loads(ticket), threads)
+    except Exception as error:
+        traceback.print_exc()
+        kind = "" if isinstance(error, CderError) else f"{type(error).__name__}: "
+        sys.exit(f"{FAILURE_MARK}{kind}{error}")
+    # All is written, and taking torch or Numba apart would cost a short job a fifth of its time.
+    sys.stdout.flush()
+    os._exit(0)
+
+
+def _run(ticket: dict[str, Any], threads: int) -> None:
+    sys.path += ticket["import_from"]
+    stage = import_module(ticket["module"])
+    if "numba" in sys.modules:
+        _lock_kernel_cache()
+    task = ticket["task"] | {"threads": threads}
+    validate_call(stage.run)(task, **ticket["arguments"])
+
+    outputs = [Path(output) for output in task["outputs"]]
+    # Snakemake removes the outputs of a failed job, so none stays under the old content's key.
+    for source in ticket["sources"]:
+        if not Source(**source).unchanged():
+            raise SetupError(
+                f"{source['path']} changed during the run. Run again when it is whole."
+            )
+    if ticket["receipt"]:
+        with atomic(ticket["receipt"]) as temporary:
+            temporary.write_text(json.dumps([task["meta"]["key"], *map(fingerprint, outputs)]))
+
+
+def _end_with(workflow_pid: int) -> None:
+    """A job that outlived a killed run would compete with the run that resumes it."""
+    try:
+        psutil.Process(workflow_pid).wait()
+    finally:
+        os._exit(1)
+
+
+def _lock_kernel_cache() -> None:
+    """Let one process at a time add a kernel to Numba's cache.
+
+    Numba numbers a kernel's compiled variants without a lock. Two jobs that save different ones
+    (for other types, or another node's CPU) at once can leave each under the other's entry.
+    """
+    from numba.core.caching import Cache
+
+    save = Cache.save_overload
+
+    def save_alone(cache: Any, signature: object, compiled: object) -> None:
+        with FileLock(Path(cache.cache_path) / "kernels.lock"):
+            save(cache, signature, compiled)
+
+    Cache.save_overload = save_alone  # type: ignore[method-assign]

@@ -1,0 +1,34 @@
+"""Reads the study in the working directory, and plans all its jobs."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cder.pipeline.plan import Plan
+from cder.pipeline.planning.features import FeatureJobs
+from cder.pipeline.planning.tables import add_labels, add_qc, add_sync
+from cder.pipeline.planning.training import add_prediction, add_training, model_problems
+from cder.study.config import load_config
+from cder.study.problems import Findings
+from cder.study.sheets import load_study
+
+
+def build_plan(overrides: Mapping[str, Any] | None = None, trained: Path | None = None) -> Plan:
+    """`trained` is a study whose models the target `predict` applies to this one."""
+    import_from = [str(folder) for folder in (Path.cwd(), trained) if folder]
+    sys.path += import_from
+    config = load_config(Path.cwd(), overrides)
+    Findings(problems=model_problems(config)).raise_problems()
+    plan = Plan(config, load_study(Path.cwd(), config), import_from)
+
+    features = FeatureJobs(plan)
+    flow = [*features.flow(config).values()]
+    labels, sync, qc = (add(plan, features) for add in (add_labels, add_sync, add_qc))
+    train = add_training(plan, features, labels, qc)
+    plan.targets["crops"] = [*features.clips.values(), *features.event_crops.values()]
+    plan.targets["flow"] = flow
+    plan.targets["all"] = [labels, sync, qc, *flow, train]
+    if trained is not None:
+        add_prediction(plan, features, labels, qc, trained)
+    return plan

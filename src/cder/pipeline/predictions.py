@@ -1,0 +1,39 @@
+"""The table of predictions, the same for a study's own folds and for another study's models."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cder.pipeline.tables import write_rows
+from cder.study.labels import COLUMNS as LABEL_COLUMNS
+from cder.study.records import free_names
+
+COLUMNS: dict[str, type] = {
+    **dict.fromkeys(("experiment", "model"), str),
+    "seed": int,
+    **dict.fromkeys(("sample", "subject", "label", "predicted", "kind", "source", "protocol"), str),
+    "generated_events": bool,
+}
+
+
+def write_predictions(
+    path: Path,
+    answers: Sequence[Mapping[str, Any]],
+    labels: Sequence[Mapping[str, Any]],
+    meta: Mapping[str, Any],
+) -> list[dict[str, Any]]:
+    """Write and return the rows. An answer has `probabilities` by class, and those of `COLUMNS`
+    that the labels table does not have."""
+    classes = sorted({name for answer in answers for name in answer["probabilities"]})
+    columns = COLUMNS | {f"p_{name}": float for name in classes}
+    unknown = [name for name in labels[0] if name not in LABEL_COLUMNS] if labels else []
+    carried = free_names(unknown, "samples", columns)
+    taken = {name: name for name in ("subject", "kind", "source")} | carried
+    known = {row["sample"]: {new: row[old] for old, new in taken.items()} for row in labels}
+    rows = []
+    for answer in answers:
+        chances = answer["probabilities"]
+        row = dict(answer) | known[answer["sample"]] | {"predicted": max(chances, key=chances.get)}
+        rows.append(row | {f"p_{name}": chance for name, chance in chances.items()})
+    write_rows(path, columns | dict.fromkeys(carried.values(), str), rows, meta)
+    return rows

@@ -1,0 +1,17 @@
+"""Voxel grids and event frames of events that DVS-Voltmeter generates from each face clip."""
+
+from pathlib import Path
+
+from cder.features.voltmeter import generated_features
+from cder.media.store import write_batch
+from cder.pipeline.caches import input_note
+from cder.pipeline.stored.clips import usable_clips
+from cder.pipeline.task import Task
+from cder.study.settings.features import VoltmeterSettings, VoxelSettings
+
+
+def run(task: Task, clips: Path, voltmeter: VoltmeterSettings, voxels: VoxelSettings) -> None:
+    with write_batch(task.output, task.meta) as batch:
+        for sample, clip in usable_clips(clips):
+            inputs = generated_features(clip, voltmeter, voxels)
+            batch.add(sample, inputs, input_note(inputs) | {"generated_events": True})

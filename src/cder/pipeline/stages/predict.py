@@ -1,0 +1,61 @@
+"""Applies another study's models: each answers with the mean of its folds' probabilities."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cder.learning.fitting import load_model, predict
+from cder.media.store import read_table
+from cder.pipeline.predictions import write_predictions
+from cder.pipeline.stored.inputs import Sources, load_inputs, locate
+from cder.pipeline.task import Task
+from cder.study.settings.train import TrainSettings
+
+
+@dataclass(frozen=True)
+class Trained:
+    experiment: str
+    model: str
+    config: dict[str, dict[str, Any]]
+    classes: list[str]
+    weights: dict[int, list[Path]]
+    """The folds of each seed."""
+    sources: Sources
+
+
+def run(task: Task, labels: Path, qc: Path, models: list[Trained]) -> None:
+    rows = read_table(labels)[0].to_pylist()
+    tiers = {
+        row["sample"]: row["tier"] for row in read_table(qc, ["sample", "tier"])[0].to_pylist()
+    }
+    answers, notes = [], []
+    for trained in models:
+        found = _answers(trained, {row["sample"]: row for row in rows}, tiers)
+        answers += found
+        if not found:
+            notes.append(f"No sample has the inputs that {trained.model} needs.")
+    write_predictions(task.output, answers, rows, task.meta | {"notes": notes})
+
+
+def _answers(
+    trained: Trained, rows: dict[str, dict[str, Any]], tiers: dict[str, int]
+) -> list[dict[str, Any]]:
+    train, sources = TrainSettings(**trained.config["train"]), trained.sources
+    lowest = 3 if sources.recorded and not sources.generated else 1
+    found = list(locate(sources, {s: tier for s, tier in tiers.items() if tier >= lowest}))
+    if not found:
+        return []
+    inputs = load_inputs([(each.sample, each.files) for each in found])
+    head = {"experiment": trained.experiment, "model": trained.model, "protocol": "applied"}
+    answers = []
+    for seed, files in trained.weights.items():
+        folds = [predict(load_model(file), inputs, len(found), trained.classes) for file in files]
+        for each, row in zip(found, sum(folds[1:], folds[0]) / len(folds), strict=True):
+            sample = {
+                "sample": each.sample,
+                "label": train.class_of(rows[each.sample].get(train.label)),
+                "generated_events": each.generated_events,
+                "probabilities": dict(zip(trained.classes, row.tolist(), strict=True)),
+            }
+            answers.append(head | {"seed": seed} | sample)
+    return answers

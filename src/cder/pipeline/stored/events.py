@@ -1,0 +1,17 @@
+"""The caches in results/events."""
+
+from pathlib import Path
+
+from cder.media.event_cache import EventCache, NotAnEventCache
+from cder.media.store import read_table
+from cder.pipeline.caches import noted_fault
+
+
+def load_events(path: Path) -> EventCache:
+    """The decoded events, or the DataFault that decoding them gave."""
+    try:
+        return EventCache(path)
+    except NotAnEventCache:
+        if fault := noted_fault(read_table(path, [])[1]):
+            raise fault from None
+        raise
