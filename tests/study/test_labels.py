@@ -54,7 +54,9 @@ def test_spellings(cell, expected):
     assert format_aus(parse_aus(cell)) == expected
 
 
-@pytest.mark.parametrize("cell", ["99", "3", "1423", "4.7", "12F", "L12R", "smile", "4-7", "4 or"])
+@pytest.mark.parametrize(
+    "cell", ["99", "3", "1423", "4.7", "1.00E", "12F", "L12R", "smile", "4-7", "4 or"]
+)
 def test_unknown_aus_are_named(cell):
     with pytest.raises(SetupError, match=f"unknown AU '{cell.upper()}'"):
         parse_aus(f"6+{cell}")

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from look_alikes import write_workbook
+from openpyxl import load_workbook
 
 from cder.errors import SetupError
 from cder.study import tables
@@ -94,6 +95,7 @@ FORMS = {
     "AU prefixes": swap(("4+7", "AU4 + au7")),
     "capitals in labels": swap(("happiness", "Happiness"), (",ME", ",micro")),
     "words for nothing": swap(("3,,9", "3,NA,9"), ("b.mp4,,,", "b.mp4,NaN,-,#N/A")),
+    "no-break spaces in ids": swap(("r 2", "r\u00a02")),
     "short rows": swap(("b.mp4,,,", "b.mp4")),
     "Windows separators": swap(("/", "\\")),
     "a path in quotes": swap(("../raw/b.mp4", '"""../raw/b.mp4"""')),
@@ -159,6 +161,20 @@ def test_one_workbook_with_numbers_for_ids_and_cells_formatted_as_times(load, tm
     )
     assert study.samples[0].row == 3
     assert (study.recordings[0].subject, study.recordings[0].exclude) == ("01", None)
+
+
+def test_merged_cells_and_failed_formulas(load, tmp_path):
+    load()
+    path = tmp_path / "config/samples.xlsx"
+    rows = [["sample", "recording", "onset", "apex", "offset"], ["a", "01", 1, 2, 3]]
+    book = load_workbook(write_workbook(path, Sheet1=[*rows, ["b", None, 4, 5, 6]]))
+    book.active.merge_cells("B2:B3")
+    book.save(path)
+    assert load_study(tmp_path, Config(samples=str(path))).samples[1] == Sample("b", "01", 4, 5, 6)
+    book.active["D3"] = "#REF!"
+    book.save(path)
+    with pytest.raises(SetupError, match="row 3, column `apex`: '#REF!'"):
+        load_study(tmp_path, Config(samples=str(path)))
 
 
 @pytest.mark.parametrize(

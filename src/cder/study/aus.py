@@ -22,7 +22,7 @@ _SIDE_CHOICE = re.compile(r"\b[LRAUTB](?:/[LRAUTB])+(?=\d)")
 _INTENSITY_CHOICE = re.compile(r"(?<=\d)[A-E](?:/[A-E])+\b")
 _UNIT = re.compile(
     r"(?:(?P<before>[LRAUTB])\s*)?(?:A[UD][\s_-]*(?P<inside>[LRAUTB])?)?(?P<number>[0-9]{1,3})"
-    r"(?:\.0+)?(?P<first>[LR])?(?P<intensity>[A-E])?(?P<last>[LR])?(?:\s+|$)"
+    r"(?:\.0+\b)?(?P<first>[LR])?(?P<intensity>[A-E])?(?P<last>[LR])?(?:\s+|$)"
 )
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from cder.errors import SetupError
 from cder.study.aus import format_aus, parse_aus
 from cder.study.problems import quote
+from cder.study.tables import column_key
 
 MAX_ID_CHARACTERS = 200
 MAX_FRAME = 10**15
@@ -17,6 +18,7 @@ _MISSING = {"", "-", "--", "–", "—", "/", "\\", "?", "na", "n/a", "#n/a", "<
 _YES = {"1", "1.0", "true", "yes", "y", "x"}
 _NO = {"0", "0.0", "false", "no", "n", "none"}
 _KINDS = {"me": "ME", "micro": "ME", "mae": "MaE", "macro": "MaE"}
+_CONTROL = re.compile(r"[\0-\x1f\x7f]")
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?")
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]?\d(?:[.,]\d*)?)")
@@ -27,12 +29,18 @@ def is_missing(cell: str) -> bool:
 
 
 def identifier(cell: str) -> str:
-    """Any text on one line. Accents are composed, since macOS and Windows store them apart."""
-    if len(cell) > MAX_ID_CHARACTERS or re.search(r"[\0-\x1f\x7f]", cell):
+    """Any text on one line. Ids that look alike are alike, however their accents are stored."""
+    if len(cell) > MAX_ID_CHARACTERS or _CONTROL.search(cell):
         raise SetupError(
-            f"{quote(cell)} is no id. Use one line of at most {MAX_ID_CHARACTERS} characters."
+            f"{quote(cell)} is no id or name. Use one line of at most {MAX_ID_CHARACTERS} "
+            "characters."
         )
-    return unicodedata.normalize("NFC", cell)
+    return cell if cell.isascii() else unicodedata.normalize("NFC", re.sub(r"\s", " ", cell))
+
+
+def name(cell: str) -> str:
+    """A group's name, such as a condition; its cell may wrap."""
+    return identifier(" ".join(cell.split()))
 
 
 def _readings(cell: str) -> dict[str, float]:
@@ -86,9 +94,9 @@ class Numbers:
         return int(next(iter(whole.values())))
 
     def rate(self, cell: str) -> float:
-        top, slash, bottom = re.sub(r"(?i)\s*(fps|hz)$", "", cell).partition("/")
-        divisor = self.real(bottom.strip()) if slash else 1.0
-        rate = self.real(top.strip()) / divisor if divisor else 0.0
+        text = re.sub(r"(?i)\s*(fps|hz)$", "", cell)
+        ratio = re.fullmatch(r"(\d{1,9})/([1-9]\d{0,8})", text)
+        rate = int(ratio[1]) / int(ratio[2]) if ratio else self.real(text)
         if not 0.01 <= rate <= 100_000:
             raise SetupError(f"{quote(cell)} is not a frame rate. Write one such as 30 or 29.97.")
         return rate
@@ -103,8 +111,8 @@ class Numbers:
                 f"{quote(cell)} is not a time that can be read without a frame rate. Write "
                 "seconds (62.345) or hh:mm:ss.ms (00:01:02.345)."
             )
-        number, unit = re.fullmatch(r"(?s)(.*?)(ms|sec|s|)", cell).groups()  # type: ignore[union-attr]
-        return self.real(number.strip() or cell) / (1000 if unit == "ms" else 1)
+        number = re.sub(r"(?<=\d) ?(ms|sec|s)$", "", cell)
+        return self.real(number) / (1000 if cell.endswith("ms") else 1)
 
     def time(self, cell: str) -> float:
         seconds = self.seconds(cell)
@@ -157,7 +165,7 @@ def exclusion(cell: str) -> str | None:
 
 
 def kind(cell: str) -> str:
-    key = re.sub(r"[\s_-]*expression$", "", cell.casefold())
+    key = column_key(cell).removesuffix("expression")
     if key not in _KINDS:
         raise SetupError(
             f"{quote(cell)} is not a kind. Write ME or MaE, or nothing to go by the duration."
@@ -166,7 +174,7 @@ def kind(cell: str) -> str:
 
 
 def label(cell: str) -> str:
-    return " ".join(identifier(cell).lower().split())
+    return name(cell).lower()
 
 
 def aus(cell: str) -> str | None:

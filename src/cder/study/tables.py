@@ -103,17 +103,25 @@ def _workbook(path: Path) -> list[Grid]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     grids = []
+    merges = path.suffix.lower() != ".ods"
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
         for name in book.sheet_names:
-            tab = book.get_sheet_by_name(name)
+            tab = book.get_sheet_by_name(name, load_merged_cells=merges)
             _check_size(*(tab.end or (0, 0)))
-            rows = tab.to_python(skip_empty_area=False)
-            grids.append(Grid(name, [[_text(cell) for cell in row] for row in rows]))
+            # A formula's #REF! must not pass for an empty cell.
+            values = tab.to_python(skip_empty_area=False, preserve_errors=True)
+            rows = [[_text(cell) for cell in row] for row in values]
+            # A cell that is merged down several rows is seen as the value of each.
+            for (top, column), (bottom, _) in tab.merged_cell_ranges if merges else []:
+                for row in rows[top + 1 : bottom + 1]:
+                    if any(row) and column < len(row):
+                        row[column] = rows[top][column]
+            grids.append(Grid(name, rows))
     except CalamineError as error:
         raise SetupError(
-            f"it cannot be read as a workbook ({error}). Open it, remove any password and save "
-            "it again as XLSX; if it is plain text, name it .csv."
+            f"it cannot be read as a workbook ({error}). Copy its table into a new XLSX "
+            "file without a password; if it is plain text, name it .csv."
         ) from None
     return grids
 
