@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from cder.media.event_order import unreadable
-from cder.media.event_tables import Columns, Table, blaming_the_file, named_order
+from cder.media.event_order import blaming_the_file, unreadable
+from cder.media.event_tables import Columns, Table, named_order
 
 MOST_COLUMNS = 16
 _WIDEST_ROW_BYTES = 1024
@@ -99,7 +99,7 @@ def _npy_table(opener: Opener, path: Path) -> Table:
 
 
 def open_npy(path: Path) -> Table:
-    return _npy_table(partial(path.open, "rb"), path)
+    return _npy_table(lambda: path.open("rb"), path)
 
 
 def open_npz(path: Path) -> Table:

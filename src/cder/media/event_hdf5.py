@@ -7,11 +7,12 @@ from pathlib import Path
 
 import h5py
 import hdf5plugin  # noqa: F401  (registers Blosc and Zstandard, which DSEC uses)
+import numpy as np
 
 from cder.errors import SetupError
 from cder.media.event_arrays import MOST_COLUMNS, columns_of, event_members, joined, whole_number
-from cder.media.event_order import unreadable
-from cder.media.event_tables import Columns, Table, blaming_the_file, named_order
+from cder.media.event_order import blaming_the_file, unreadable
+from cder.media.event_tables import Columns, Table, named_order
 from cder.media.prophesee_header import sensor_size
 
 _ECF_FILTER = 0x8ECF
@@ -23,25 +24,27 @@ def _open(path: Path) -> h5py.File:
     return h5py.File(path, "r", locking=False)
 
 
-def _ecf_table(path: Path) -> Table:
-    """Prophesee's own codec, through evlib, which decodes a whole file at once."""
+def _ecf_table(name: str, path: Path) -> Table:
+    """Prophesee's own codec, which h5py lacks."""
     if find_spec("evlib") is None:
         raise SetupError(
-            f"{path.name} is compressed with Prophesee's ECF codec. Use the camera's RAW file, or "
-            "export one (File > Export in Metavision Studio, or metavision_file_to_dat), or "
-            "run `pip install evlib`, which reads ECF but holds a whole recording in memory."
+            f"{path.name} is compressed with Prophesee's ECF codec. Run `pip install "
+            "'cder-sme[ecf]'` to read it, or use the camera's RAW file, or convert this one with "
+            "Metavision's metavision_file_to_dat."
         )
     import evlib
 
-    with blaming_the_file(path, *_H5PY_ERRORS):
-        frame = evlib.load_events(str(path), sort=False).collect()
-    columns = [frame["t"].dt.total_microseconds(), frame["x"], frame["y"], frame["polarity"]]
+    # evlib's reader of whole files holds them in memory, and misreads one that starts near time 0.
+    decode = evlib.formats.test_prophesee_ecf_decode
 
-    def batches(rows: int) -> Iterator[Columns]:
-        for first in range(0, len(frame), rows):
-            yield [column[first : first + rows].to_numpy() for column in columns]
+    def batches(_rows: int) -> Iterator[Columns]:
+        with blaming_the_file(path, *_H5PY_ERRORS), _open(path) as file:
+            stored = file[name]
+            for first in range(0, len(stored), stored.chunks[0]):
+                rows = decode(stored.id.read_direct_chunk((first,))[1], False)
+                yield columns_of(np.array(rows, np.int64).reshape(-1, 4)[: len(stored) - first])
 
-    return Table(batches, list("txyp"))
+    return Table(batches, list("xypt"))
 
 
 def _dataset_table(dataset: h5py.Dataset, path: Path) -> Table:
@@ -51,7 +54,7 @@ def _dataset_table(dataset: h5py.Dataset, path: Path) -> Table:
     layout = dataset.id.get_create_plist()
     filters = [layout.get_filter(i)[0] for i in range(layout.get_nfilters())]
     if _ECF_FILTER in filters and not h5py.h5z.filter_avail(_ECF_FILTER):
-        return _ecf_table(path)
+        return _ecf_table(name, path)
     transposed = dataset.ndim == 2 and dataset.shape[1] > MOST_COLUMNS
     if transposed and dataset.shape[0] != 4:
         raise unreadable(path, f"{name} in it has the shape {dataset.shape}")

@@ -5,8 +5,11 @@ the extent of their own coordinates.
 """
 
 import logging
+import os
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,8 +17,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from cder.errors import DataFault, Reason
+from cder.errors import CderError, DataFault, Reason
 from cder.media.events import Events, concatenate, count_before
+from cder.media.store import is_the_machines
 
 # While streaming, an event may be stored this many places later than it belongs.
 HELD_EVENTS = 1 << 20
@@ -39,6 +43,21 @@ class Source:
 
 def unreadable(path: Path, why: str) -> DataFault:
     return DataFault(Reason.UNREADABLE_EVENTS, f"{path.name} cannot be read as events: {why}.")
+
+
+@contextmanager
+def blaming_the_file(path: Path, *kinds: type[Exception]) -> Iterator[None]:
+    """Turn a library's complaints about a file's content into a DataFault."""
+    try:
+        yield
+    except BaseException as error:
+        # Libraries in Rust panic, which is no Exception, and pass the system's errors on as text.
+        blamed = isinstance(error, (ValueError, OSError, *kinds)) or "Panic" in type(error).__name__
+        if not blamed or isinstance(error, CderError) or is_the_machines(error):
+            raise
+        if code := re.search(r"\(os error (\d+)\)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1])), str(path)) from error
+        raise unreadable(path, f"it is damaged or cut off ({error})") from error
 
 
 @njit(cache=True, nogil=True)

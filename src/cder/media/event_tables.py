@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cder.errors import CderError, DataFault, Reason, SetupError
+from cder.errors import DataFault, Reason, SetupError
 from cder.media.event_options import MAX_SENSOR_SIDE, MICROSECONDS_PER, EventOptions, column_order
 from cder.media.event_order import Source, sorted_chunk, unreadable
 from cder.media.events import Events
-from cder.media.store import is_the_machines
 
 Columns = list[NDArray]
 
@@ -46,17 +44,6 @@ class Table:
     height: int | None = None
     time_unit: str | None = None
     offset_us: int = 0
-
-
-@contextmanager
-def blaming_the_file(path: Path, *kinds: type[Exception]) -> Iterator[None]:
-    """Turn a library's complaints about a file's content into a DataFault."""
-    try:
-        yield
-    except (ValueError, OSError, *kinds) as error:
-        if isinstance(error, CderError) or is_the_machines(error):
-            raise
-        raise unreadable(path, f"it is damaged or cut off ({error})") from error
 
 
 def _bare(name: str) -> str:

@@ -44,7 +44,7 @@ def _encode(t: NDArray, x: NDArray, y: NDArray, p: NDArray, state: NDArray, word
             and p[stop] == p[i]
             and x[stop - 1] < x[stop] < base + 32
         ):
-            mask |= 1 << (np.int64(x[stop]) - base)
+            mask |= 1 << int(np.int64(x[stop]) - base)
             stop += 1
         vectors = 1 + (mask >> 12 != 0) + (mask >> 24 != 0)
         if stop - i > vectors:

@@ -38,7 +38,7 @@ def cut(image: NDArray, box: Box) -> NDArray:
 def _plane(frame: av.VideoFrame, number: int) -> NDArray:
     plane = frame.planes[number]
     dtype = np.dtype("<u2" if frame.format.components[0].bits > 8 else "u1")
-    rows = np.frombuffer(plane, dtype).reshape(plane.height, -1)
+    rows = np.frombuffer(memoryview(plane), dtype).reshape(plane.height, -1)
     return rows[:, : plane.width]
 
 

@@ -19,7 +19,7 @@ from cder.media.prophesee_header import Header, parse_header
 from cder.media.prophesee_words import COUNT, FIRST_HIGH, HIGH, LAST_HIGH, NO_BASE, ROW, WRAPS
 
 # Words per stretch: its events are still in the processor's cache when they are inspected.
-STRETCH = 1 << 16
+STRETCH = 1 << 18
 
 T = TypeVar("T")
 

@@ -133,7 +133,7 @@ def index_file(path: Path, fps: float | None) -> VideoIndex:
         tick_s = stream.time_base or 0
         stated_end = _stated_end(container, stream)
 
-    stamps = dts if guessed else np.where(pts == NO_STAMP, dts, pts)
+    stamps: NDArray = dts if guessed else np.where(pts == NO_STAMP, dts, pts)
     untimed |= bool((stamps == NO_STAMP).any())
     counted = reorders and (guessed or untimed or bool((pts == NO_STAMP).any()))
     if untimed and not fps:
