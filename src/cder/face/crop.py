@@ -22,6 +22,8 @@ _SIDE = 1.9
 _EYE_LINE = 0.31
 # The eye-to-nose distance of a typical face, in outer eye distances.
 _NOSE_DROP = 0.49
+# Against aliasing, in pixels of the result.
+_BLUR_PX = 0.5
 
 
 def similarity(centre: Points, side: float, angle: float, size: int) -> Map:
@@ -87,7 +89,7 @@ def source_box(
 
 
 def warp(image: NDArray, matrix: Map, size: tuple[int, int], repeat_edge: bool = True) -> NDArray:
-    """Warp an image to `size` (width, height), averaging over areas where the map shrinks it.
+    """Warp an image to `size` (width, height), smoothing it first where the map shrinks it.
 
     Outside the image lies its edge, repeated, or else zero.
     """
@@ -104,8 +106,8 @@ def warp(image: NDArray, matrix: Map, size: tuple[int, int], repeat_edge: bool =
         matrix = matrix @ resize_map((1, 1), (factor, factor))
         scale *= factor
     if scale < 0.9:
-        smaller = (max(1, round(w * scale)), max(1, round(h * scale)))
-        part = cv2.resize(part, smaller, interpolation=cv2.INTER_AREA)
-        matrix = matrix @ resize_map(smaller, (w, h))
+        # A picture too thin to average has few pixels to blur, however small the scale.
+        sigma_px = min(_BLUR_PX * np.sqrt(1 / scale**2 - 1), 4)
+        part = cv2.GaussianBlur(part, (0, 0), sigma_px, borderType=cv2.BORDER_REPLICATE)
     border = cv2.BORDER_REPLICATE if repeat_edge else cv2.BORDER_CONSTANT
     return cv2.warpPerspective(part, matrix, size, flags=cv2.INTER_CUBIC, borderMode=border)

@@ -22,7 +22,12 @@ _MIN_TILE_PX = 128
 # Logits. The detector only proposes; the mesh network's own presence score decides.
 _MIN_DETECTION = -0.5
 _MIN_PRESENCE = 3.0
-_MAX_PROPOSALS = 8
+_MAX_PROPOSALS = 16
+_MAX_PASSES = 5
+# Distances in face widths.
+_SETTLED = 0.04
+_SAME_FACE = 0.4
+_NEAR = 0.75
 
 
 class _Box(NamedTuple):
@@ -60,7 +65,7 @@ class Landmarker:
         for tiles in _tile_levels(image.shape[1], image.shape[0], point):
             proposals = _distinct([found for tile in tiles for found in self._detect(image, tile)])
             if point is not None:
-                proposals = [box for box in proposals if _distance(box, point) < 1]
+                proposals = [box for box in proposals if _distance(box, point) < _NEAR]
             faces = [face for box in proposals if (face := self._fit(image, box)) is not None]
             boxes = [_box_around(face) for face in faces]
             if point is None and faces:
@@ -87,18 +92,20 @@ class Landmarker:
         return [(logit, box) for logit, box in found if box.side > 1]
 
     def _fit(self, image: NDArray[np.uint8], box: _Box) -> Landmarks | None:
-        # The second pass sees the face centred and level, as the network was trained.
-        for min_presence in (-_MIN_PRESENCE, _MIN_PRESENCE):
+        # Later passes see the face centred and level, as the network was trained.
+        for attempt in range(_MAX_PASSES):
             to_view = similarity(box.centre, box.side * _MESH_MARGIN, box.angle, _MESH_SIDE)
             view = warp(image, to_view, (_MESH_SIDE, _MESH_SIDE))
             presence, points = _run(self._mesh, view / np.float32(255))
-            if presence[0] < min_presence:
+            if presence[0] < -_MIN_PRESENCE:
                 return None
             # The network counts from a pixel's corner, we from its centre.
             in_view = points.reshape(1, -1, 3)[..., :2] - 0.5
             face = cv2.perspectiveTransform(in_view, np.linalg.inv(to_view))[0].astype(np.float32)
-            box = _box_around(face)
-        return face
+            seen, box = box, _box_around(face)
+            if attempt and _distance(seen, box.centre) + abs(box.side / seen.side - 1) < _SETTLED:
+                break
+        return face if presence[0] >= _MIN_PRESENCE else None
 
 
 def _run(network: cv2.dnn.Net, view: NDArray[np.float32]) -> list[NDArray[np.float32]]:
@@ -137,7 +144,7 @@ def _distinct(detections: list[tuple[float, _Box]]) -> list[_Box]:
     """Keep the most confident detection of each face."""
     kept: list[_Box] = []
     for _, box in sorted(detections, key=lambda detection: -detection[0]):
-        if all(_distance(other, box.centre) > 0.4 for other in kept):
+        if all(_distance(other, box.centre) > _SAME_FACE for other in kept):
             kept.append(box)
     return kept[:_MAX_PROPOSALS]
 

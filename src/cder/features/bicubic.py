@@ -54,7 +54,7 @@ def sample_row(
     for x in range(len(corners)):
         across = out[3, x], out[4, x], out[5, x], out[6, x]
         down = out[7, x], out[8, x], out[9, x], out[10, x]
-        out[0, x], out[1, x], out[2, x] = _blend(
+        out[0, x], out[1, x], out[2, x] = _blend(  # type: ignore[call-arg]
             pixels, np.int64(corners[x]), columns, across, down
         )
 

@@ -11,6 +11,8 @@ from cder.study.settings.features import VoxelSettings
 
 Grid = NDArray[np.float32]
 
+# Cells are worked out for a block of events at a time, in vector instructions, and then added to.
+_BLOCK = 1024
 # A hot pixel fires at least this often, and this many times as often as its neighbours.
 _HOT_COUNT = 10
 _HOT_RATIO = 5
@@ -86,9 +88,14 @@ def event_features(
 @njit(cache=True, nogil=True)
 def _count(x: NDArray, y: NDArray, p: NDArray, counts: Grid) -> None:
     _, height, width = counts.shape
-    for i in range(len(x)):
-        if x[i] < width and y[i] < height:
-            counts[np.uint8(p[i] > 0), y[i], x[i]] += np.float32(1)
+    flat, cells = counts.reshape(-1), np.empty(_BLOCK, np.uint32)
+    last = np.uint32(counts.size - 1)
+    for first in range(0, len(x), _BLOCK):
+        xs, ys, ps = x[first : first + _BLOCK], y[first:], p[first:]
+        for i in range(len(xs)):
+            cells[i] = min(np.uint32((ps[i] * height + ys[i]) * width + xs[i]), last)
+        for i in range(len(xs)):
+            flat[cells[i]] += np.float32(1)
 
 
 @njit(cache=True, nogil=True)
@@ -103,14 +110,21 @@ def _spread(
     top: int,
     grid: Grid,
 ) -> None:
-    _, height, width = grid.shape
-    for i in range(len(t)):
-        # Unsigned, so that one comparison also catches what lies before the box.
-        col, row = np.uint32(x[i] - left), np.uint32(y[i] - top)
-        if col < width and row < height:
-            position = (t[i] - start_us) * bins_per_us
-            earlier = np.uint32(position)
-            sign = np.float32(2 * p[i] - 1)
-            share = np.float32(position - earlier) * sign
-            grid[earlier, row, col] += sign - share
-            grid[earlier + np.uint32(1), row, col] += share
+    bins, height, width = grid.shape
+    flat, plane = grid.reshape(-1), np.uint64(height * width)
+    cells, shares = np.empty(_BLOCK, np.uint64), np.empty((2, _BLOCK), np.float32)
+    for first in range(0, len(t), _BLOCK):
+        ts, xs, ys, ps = t[first : first + _BLOCK], x[first:], y[first:], p[first:]
+        for i in range(len(ts)):
+            column, row, position = xs[i] - left, ys[i] - top, (ts[i] - start_us) * bins_per_us
+            earlier = min(max(np.int32(position), 0), bins - 2)
+            # An event outside the box adds nothing, to a cell that changes so that no sum waits.
+            inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
+            sign = np.float32((2 * ps[i] - 1) * inside)
+            spot = row * width + column if inside else min(i, height * width - 1)
+            cells[i] = earlier * height * width + spot
+            shares[1, i] = np.float32(position - earlier) * sign
+            shares[0, i] = sign - shares[1, i]
+        for i in range(len(ts)):
+            flat[cells[i]] += shares[0, i]
+            flat[cells[i] + plane] += shares[1, i]

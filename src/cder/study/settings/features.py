@@ -49,9 +49,6 @@ class LbpTopSettings(Section):
 
 
 class VoltmeterSettings(Section):
-    generate: Literal["never", "missing", "always"] = "never"
-    """Make events from the video: for the samples that lack usable real ones (`missing`), or for
-    all. Generated events are marked as such and never reach tier 3."""
     camera: Literal["dvs346", "dvs240"] = "dvs346"
     """The sensor whose noise and thresholds DVS-Voltmeter imitates."""
     seed: int = Field(default=0, ge=0)
