@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import sys
 import threading
 import traceback
@@ -37,6 +38,7 @@ def run_job(ticket: str, threads: int, log: str) -> None:
         traceback.print_exc()
         kind = "" if isinstance(error, CderError) else f"{type(error).__name__}: "
         sys.exit(f"{FAILURE_MARK}{kind}{error}")
+    print(_usage())
     # All is written, and taking torch or Numba apart would cost a short job a fifth of its time.
     sys.stdout.flush()
     os._exit(0)
@@ -60,6 +62,13 @@ def _run(ticket: dict[str, Any], threads: int) -> None:
     if ticket["receipt"]:
         with atomic(ticket["receipt"]) as temporary:
             temporary.write_text(json.dumps([task["meta"]["key"], *map(fingerprint, outputs)]))
+
+
+def _usage() -> str:
+    """For choosing a cluster's resources."""
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return f"Done in {usage.ru_utime + usage.ru_stime:.2f} CPU seconds, with {peak_mb:.0f} MB."
 
 
 def _end_with(workflow_pid: int) -> None:

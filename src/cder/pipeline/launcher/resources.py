@@ -29,6 +29,11 @@ class Resources:
         spare = (self._workflow.resource_settings.cores or 1) // max(self._pending[job.stage], 1)
         return max(1, min(job.cost.most_threads, spare))
 
+    def limit_gpu(self) -> None:
+        """Unless the user says otherwise, one network at a time has a workstation's GPU."""
+        if self._local and "gpu" not in list(self._workflow.global_resources):
+            self._workflow.register_resource("gpu", 1)
+
     def gpu(self, job: Job) -> int:
         """On a cluster we cannot see the nodes, so only `device: cuda` asks for a GPU there."""
         if job.cost.device == "auto":

@@ -116,9 +116,11 @@ class Session:
 
     def inputs(self, jobs: list[Job]) -> list[str]:
         """Their outputs, all ancient: what is out of date is for the keys to say, not the clock."""
+        # Only now has Snakemake read its command line's targets and chosen an executor.
         if not self._prepared and self._workflow.is_main_process:
             self._prepared = True
             self._force()
+            self.resources.limit_gpu()
         return [ancient(output) for job in jobs for output in job.outputs]
 
     def _splits_are_current(self) -> bool:

@@ -5,15 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from cder.errors import SetupError
 from cder.learning.registry import EVENT_INPUTS, ModelSpec
 from cder.pipeline import costs
 from cder.pipeline.fingerprints import Source
 from cder.pipeline.keys import safe_name
 from cder.pipeline.plan import Job, Plan
-from cder.study.config import CONFIG_FILE, Config
+from cder.study.config import Config
 from cder.study.records import Recording, Sample
-from cder.study.sheets import typed_path
 
 MARKS = ("onset", "apex", "offset", "onset_time", "apex_time", "offset_time")
 _RECONSTRUCTION = {"contrast", "expansion_s"}
@@ -71,7 +69,7 @@ class FeatureJobs:
             cost=costs.reading(file.bytes),
         )
         hints = cells(recording, "clock_video", "clock_events", "offset_s", "face")
-        hints["clock_photo"] = self._picture("sync.clock_photo", self.config.sync.clock_photo)
+        hints["clock_photo"] = self._picture(self.config.sync.clock_photo)
         self.alignments[key] = plan.add(
             "align",
             "results/alignments/{job}.npz",
@@ -86,16 +84,8 @@ class FeatureJobs:
             cost=costs.decoding(video.bytes),
         )
 
-    def _picture(self, key: str, name: str | None) -> Source | None:
-        if name is None:
-            return None
-        path = Path(typed_path(name)).absolute()
-        if not path.is_file():
-            raise SetupError(
-                f"{CONFIG_FILE}, key `{key}`: {path} does not exist. Name a picture, relative to "
-                "the study."
-            )
-        return self.plan.files.source(path)
+    def _picture(self, name: str | None) -> Source | None:
+        return self.plan.files.source(Path(name).absolute()) if name else None
 
     def _batches(self) -> dict[str, dict[str, list[Sample]]]:
         """Each batch's samples by recording. Sorted, so that re-sorting a sheet reruns nothing."""
@@ -172,7 +162,7 @@ class FeatureJobs:
 
     def lbp_top(self, config: Config) -> dict[str, Job]:
         settings = {"lbp_top": config.lbp_top.model_dump(exclude={"model_face"})}
-        face = self._picture("lbp_top.model_face", config.lbp_top.model_face)
+        face = self._picture(config.lbp_top.model_face)
         return self._from_clips("lbp_top", "results/lbp_top/{job}.npz", settings, model_face=face)
 
     def generated(self, config: Config) -> dict[str, Job]:

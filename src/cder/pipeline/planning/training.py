@@ -12,8 +12,6 @@ from cder.pipeline.plan import Job, Plan, stage_module
 from cder.pipeline.planning.features import FeatureJobs
 from cder.pipeline.stored.trials import FOLD_OUTPUTS, TRIALS_FILE, Trial, load_trials
 from cder.study.config import CONFIG_FILE, EXPERIMENT_SECTIONS, MAIN, Config
-from cder.study.labels import COLUMNS as LABEL_COLUMNS
-from cder.study.problems import quote
 from cder.study.settings.train import TrainSettings
 
 _SCORE_TABLES = ("predictions", "metrics", "scores", "comparisons", "classes", "confusion")
@@ -25,31 +23,20 @@ def model_problems(config: Config) -> list[str]:
     """A sentence for each model that the config names and that cannot be found."""
     problems: dict[str, str] = {}
     for experiment, variant in config.variants().items():
+        section = "train" if experiment == MAIN else f"experiments.{experiment}.train"
         for name in variant.train.models or []:
             try:
                 model_spec(name)
             except SetupError as error:
-                problems.setdefault(name, f"{_where(experiment, 'models')}: {error}")
+                problems.setdefault(name, f"{CONFIG_FILE}, key `{section}.models`: {error}")
     return list(problems.values())
-
-
-def _where(experiment: str, key: str) -> str:
-    section = "train" if experiment == MAIN else f"experiments.{experiment}.train"
-    return f"{CONFIG_FILE}, key `{section}.{key}`"
 
 
 def add_training(plan: Plan, features: FeatureJobs, labels: Job, qc: Job) -> Job:
     """Plan the checkpoint and the scores. The folds between them wait for `add_folds`."""
     has_events = bool(features.events)
-    carried = next(iter(plan.study.carried(LABEL_COLUMNS).values()), {})
-    columns = [*(name for name, kind in LABEL_COLUMNS.items() if kind is str), *carried]
     wishes = []
     for experiment, config in plan.config.variants().items():
-        if plan.study.samples and config.train.label not in columns:
-            raise SetupError(
-                f"{_where(experiment, 'label')}: the labels have no column "
-                f"{quote(config.train.label)}. Choose one of {', '.join(columns)}."
-            )
         for model in map(model_spec, config.train.chosen_models(has_events)):
             code = source_hash(stage_module("fold"), model.home.partition(":")[0])
             wishes.append(

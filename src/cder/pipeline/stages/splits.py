@@ -66,7 +66,7 @@ def _trial(
 ) -> Trial:
     """`names` remembers each fold's name by its key, so that experiments share equal folds."""
     train = TrainSettings(**wish.config["train"])
-    labels = {sample: train.class_of(row[train.label]) for sample, row in rows.items()}
+    labels = {sample: train.class_of(row.get(train.label)) for sample, row in rows.items()}
     # Sorted, so that the order of the sheet changes no result.
     chosen = {s: tiers[s] for s in sorted(tiers) if tiers[s] >= wish.tier and labels[s]}
     found = list(locate(wish.sources, chosen))

@@ -1,0 +1,135 @@
+"""Real camera files, and broken ones, through the real workflow."""
+
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from studies import cder, new_study
+
+from cder import read_frames
+from cder.media.event_cache import EventCache
+from cder.media.store import BatchReader
+from cder.media.video import index_video
+
+# Events and the sum of their x, as published with the files.
+EVENT_FILES = {
+    "sparklers.evt2.raw": (521252, 128979953),
+    "vga_triggers.evt3.raw": (343474, 116731888),
+    "davis346_street.aedat4": (6676, 721626),
+    "davis346_lab_lights.aedat4": (117667, 17676033),
+    "davis346_cradle.aedat4": (319512, 52911189),
+}
+ODD_ID = "../被试 1/$(touch x) {job}'"
+
+
+def sample(name, recording, onset=3, apex=8, offset=14, **cells):
+    marks = {"onset": onset, "apex": apex, "offset": offset}
+    return {"sample": name, "recording": recording} | marks | cells
+
+
+def states(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
+
+
+def test_real_videos_reach_tier_1_beside_broken_ones_and_no_input_is_touched(data, tmp_path):
+    raw = tmp_path / "raw files"
+    shutil.copytree(data / "videos", raw, copy_function=shutil.copyfile)
+    raw.chmod(0o755)
+    (raw / "empty.mp4").touch()
+    whole = (raw / "signer_book.mkv").read_bytes()
+    (raw / "cut.mkv").write_bytes(whole[: len(whole) // 2])
+    for folder in ("faceless", "pictures"):
+        (raw / folder).mkdir()
+    for number, frame in enumerate(read_frames(raw / "smile.mp4", range(1, 16))[0], 1):
+        cv2.imwrite(str(raw / f"pictures/img{number}.jpg"), frame[..., ::-1])
+        cv2.imwrite(str(raw / f"faceless/img{number}.jpg"), frame[:120, :120, ::-1])
+    videos = {path.stem: path for path in raw.iterdir()}
+    videos[ODD_ID] = videos.pop("signer_sorry")
+    recordings = [
+        {"recording": name, "subject": "p1", "video": path, "fps": 30, "site": "lab 2"}
+        for name, path in videos.items()
+    ]
+    last = len(index_video(raw / "signer_book.mkv"))
+    samples = [sample(name, name) for name in videos if name not in ("cut", "smile")] + [
+        sample("cut", "cut", last - 6, last - 3, last),
+        sample("smile", "smile", 2, "", 60, aus="6+12", tier="mine"),
+        sample("left out", "smile", exclude="blinked"),
+    ]
+    study = new_study(tmp_path / "study", recordings, samples, batch_by="recording")
+    before = states(raw) | states(study.path / "config")
+
+    run = study.run()
+
+    assert states(raw) | states(study.path / "config") == before
+    assert {path.name for path in tmp_path.iterdir()} == {"raw files", "study"}
+    assert {path.name for path in study.path.iterdir()} == {"config", "results", ".snakemake"}
+    qc = {row["sample"]: row for row in study.table("qc")}
+    assert {name: (row["tier"], row["reason"]) for name, row in qc.items()} == {
+        **dict.fromkeys(("smile", "signer_again", "signer_book", ODD_ID, "pictures"), (1, None)),
+        "empty": (0, "unreadable_video"),
+        "cut": (0, "frames_missing"),
+        "faceless": (0, "no_face"),
+        "left out": (0, "excluded"),
+    }
+    labels = {row["sample"]: row for row in study.table("labels")}
+    assert (labels["smile"]["emotion"], labels["smile"]["apex_estimated"]) == ("happiness", True)
+    assert 20 < labels["smile"]["apex"] <= 60
+    assert (qc["smile"]["site"], qc["smile"]["samples_tier"]) == ("lab 2", "mine")
+    assert labels["smile"]["site"] == "lab 2"
+
+    # A smile pulls the two corners of the mouth apart.
+    with BatchReader(next((study.path / "results/flow").glob("smile.*"))) as flows:
+        sideways = flows.arrays("smile")["field"][70:115, :, 0]
+    assert sideways[:, 25:55].mean() < -0.5 and sideways[:, 73:103].mean() > 0.5
+
+    assert "two classes are needed" in run.output
+    assert study.table("metrics") == study.table("predictions") == study.table("alignment") == []
+
+
+def test_every_real_event_file_goes_through_the_decode_rule(data, tmp_path):
+    (tmp_path / "empty.raw").touch()
+    (tmp_path / "noise.aedat4").write_bytes(np.random.default_rng(0).bytes(5000))
+    files = [
+        *sorted((data / "events").iterdir()),
+        tmp_path / "empty.raw",
+        tmp_path / "noise.aedat4",
+    ]
+    video = data / "videos/smile.mp4"
+    recordings = [
+        {"recording": f"r{number}", "subject": "p1", "video": video, "events": file}
+        for number, file in enumerate(files)
+    ]
+    samples = [sample(row["recording"], row["recording"]) for row in recordings]
+    study = new_study(tmp_path / "study", recordings, samples, batch_by="subject")
+
+    study.run("qc", "sync")
+
+    decoded = {}
+    for file, path in zip(files[:-2], study.caches("events"), strict=False):
+        with EventCache(path) as cache:
+            decoded[file.name] = (cache.count, int(cache.window(None, None).x.sum(dtype=np.int64)))
+    assert decoded == EVENT_FILES
+    # None of these cameras filmed that face.
+    rows = study.table("alignment")
+    assert [row["status"] for row in rows] == ["refused"] * len(files)
+    assert [row["reason"] for row in rows[-2:]] == ["no_events", "unreadable_events"]
+    assert [(r["tier"], r["reason"]) for r in study.table("qc")] == [(2, r["reason"]) for r in rows]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda s: s.configure(qc={"max_lag": 1}), ["config.yaml", "max_lag_s"]),
+        (lambda s: s.configure(train={"models": ["flow_swm"]}), ["train.models", "'flow_svm'?"]),
+        (lambda s: s.edit("samples", "b", aus="4+999"), ["samples.csv, row 3", "999"]),
+        (lambda s: s.edit("recordings", "r1", video="../smile.avi"), ["row 2", "Correct the path"]),
+    ],
+)
+def test_a_mistake_in_the_set_up_stops_the_run_before_any_job(smile, spoil, words):
+    spoil(smile)
+    for output in (smile.run(code=1).output, cder("check", "-d", smile.path, code=1)):
+        assert all(word in output for word in words), output
+        assert "Traceback" not in output
+    assert not (smile.path / "results").exists()
