@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from cder.errors import DataFault, Reason, SetupError
 from cder.media import store
+from cder.media.event_options import MAX_SENSOR_SIDE
 from cder.media.events import DTYPES, Events, concatenate, count_before
 
 # A window costs the row groups that it touches, and opening costs a little for every group.
@@ -104,27 +105,31 @@ class EventCache:
         header = store.decode_header(text, path) if text else {}
         if "events" not in header:
             raise NotAnEventCache(f"{path} is not a file of events that cder decoded.")
-        self.meta: store.Meta = header["meta"]
-        self.width: int = header["events"]["width"]
-        self.height: int = header["events"]["height"]
+        with store.refusing_damage(path, LookupError, TypeError, OverflowError):
+            self.meta: store.Meta = header["meta"]
+            self.width, self.height = (int(header["events"][side]) for side in ("width", "height"))
+            self._firsts_us = np.array(header["events"]["firsts_us"], np.int64)
+            self._lasts_us = np.array(header["events"]["lasts_us"], np.int64)
+            self.first_us, self.last_us = int(self._firsts_us[0]), int(self._lasts_us[-1])
+            groups = {len(self._firsts_us), len(self._lasts_us), self._file.num_row_groups}
+            if len(groups) > 1 or max(self.width, self.height) > MAX_SENSOR_SIDE:
+                raise ValueError("its index does not fit its events")
         self.count: int = self._file.metadata.num_rows
-        self._firsts_us = np.array(header["events"]["firsts_us"], np.int64)
-        self._lasts_us = np.array(header["events"]["lasts_us"], np.int64)
-        self.first_us = int(self._firsts_us[0])
-        self.last_us = int(self._lasts_us[-1])
         self._remembered: OrderedDict[int, Events] = OrderedDict()
 
     def _read_group(self, number: int) -> Events:
-        with store.refusing_damage(self.path):
+        with store.refusing_damage(self.path, pa.ArrowException, IndexError):
             table = self._file.reader.read_row_group(number, use_threads=False)
-        # Arrow's own conversion to NumPy imports pandas where that is installed.
-        t, x, y, p = (
-            np.frombuffer(column.chunk(0).buffers()[1], dtype, len(table))
-            for column, dtype in zip(table.columns, DTYPES.values(), strict=True)
-        )
-        # Kernels index images by these without checking.
-        if x.max() >= self.width or y.max() >= self.height or p.max() > 1:
-            raise SetupError(f"{self.path} is damaged. Delete it to have it made again.")
+            # Arrow's own conversion to NumPy imports pandas where that is installed.
+            t, x, y, p = (
+                np.frombuffer(column.chunk(0).buffers()[1], dtype, len(table))
+                for column, dtype in zip(table.columns, DTYPES.values(), strict=True)
+            )
+            # Kernels index their images and time bins by these without checking.
+            ends_fit = (t[0], t[-1]) == (self._firsts_us[number], self._lasts_us[number])
+            on_sensor = x.max() < self.width and y.max() < self.height and p.max() <= 1
+            if not ends_fit or not on_sensor or (t[1:] < t[:-1]).any():
+                raise ValueError("it holds impossible events")
         return Events(t, x, y, p, self.width, self.height)
 
     def _recent_group(self, number: int) -> Events:

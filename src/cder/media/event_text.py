@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -16,7 +17,9 @@ from cder.media.event_tables import Columns, Table, named_order
 _MOST_HEAD_LINES = 1000
 _LONGEST_LINE = 4096
 _MOST_LINES_AT_ONCE = 1 << 16
-_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan", re.ASCII)
+_PADDING = ",; \t\n"
+# Without the space, a spreadsheet's #N/A would pass for a comment.
+_COMMENTS = ("# ", "% ")
 _SIZE = re.compile(r"(?:^|.*geometry\W+)([1-9]\d{0,8})[\s,;x]+([1-9]\d{0,8})\W*$", re.ASCII)
 
 
@@ -24,86 +27,99 @@ def _open(path: Path) -> TextIO:
     return path.open(encoding="utf-8-sig", errors="replace")
 
 
-def _spaced(text: str, decimal_comma: bool) -> str:
-    """The same rows as plain numbers between spaces."""
-    text = text.lower().replace("true", "1").replace("false", "0")
-    return text.replace(",", "." if decimal_comma else " ").replace(";", " ").replace('"', " ")
-
-
-def _has_decimal_commas(line: str) -> bool:
-    """Commas are not the separator if the line has four cells without them."""
-    return len(re.split(r"(?<![,\s])[;\s]+(?![,\s])", line.strip(" ;\t\n"))) >= 4
-
-
-def _cells(line: str, decimal_comma: bool) -> list[str]:
-    return re.split("[#%]", _spaced(line, decimal_comma))[0].split()
+def _separator(row: str) -> str | None:
+    """None stands for white space. A comma is a decimal mark if the row has cells without it."""
+    if ";" in row:
+        return ";"
+    return None if len(re.split(r"(?<![,\s])\s+(?![,\s])", row.strip())) >= 4 else ","
 
 
 def _names(line: str) -> list[str]:
-    line = line.lstrip("#% ").rstrip(",; \t\n")
+    line = line.lstrip("#% ").rstrip(_PADDING)
     if separator := re.search(r"[,;\t]", line):
         return line.split(separator[0])
     return re.sub(r"\s+(?=[(\[])", "", line).split()
 
 
-def _parse(lines: list[str], first_line: int, count: int, commas: bool, path: Path) -> NDArray:
-    # A row of our own makes NumPy insist on that many columns, even where all lines are blank.
-    rows = ["0 " * count, *_spaced("".join(lines), commas).replace("%", "#").split("\n")]
-    try:
-        return np.loadtxt(rows, ndmin=2)[1:]
-    except ValueError as error:
-        for number, line in enumerate(lines, first_line):
-            cells = _cells(line, commas)
-            if cells and (len(cells) != count or not all(map(_NUMBER.fullmatch, cells))):
-                why = f"line {number:,} should hold {count} numbers, but is {line.strip()[:80]!r}"
-                raise unreadable(path, why) from error
-        raise unreadable(path, str(error)) from error
+@dataclass(frozen=True)
+class _Layout:
+    separator: str | None
+    count: int
+    used: list[int] | None
+    """Where t, x, y and p stand among further named columns, which need not hold numbers."""
+
+    def parse(self, lines: list[str]) -> NDArray:
+        """The rows of numbers in these lines; ValueError if one is anything else."""
+        text = "\n".join(line.rstrip(_PADDING) for line in lines if not line.startswith(_COMMENTS))
+        text = text.lower().replace("true", "1").replace("false", "0")
+        text = text if self.separator == "," else text.replace(",", ".")
+        # A row of our own makes NumPy insist on that many columns, even if all lines are blank.
+        rows = [(self.separator or " ").join("0" * self.count), *text.split("\n")]
+        return np.loadtxt(
+            rows, delimiter=self.separator, usecols=self.used, comments=None, quotechar='"', ndmin=2
+        )[1:]
+
+    def row(self, line: str) -> NDArray | None:
+        try:
+            return self.parse([line])
+        except ValueError:
+            return None
+
+    def is_cut(self, last: str, before: str) -> bool:
+        """Whether a last line without its line end broke off, perhaps inside a time."""
+        row, previous = self.row(last), self.row(before)
+        if row is None or previous is None or not row.size or not previous.size:
+            return row is None
+        place = int(np.argmax(self.used)) if self.used else -1
+        return bool(previous[0, place] > max(5 * row[0, place], 4096))
 
 
-def _is_cut(last: list[str], before: list[str], count: int) -> bool:
-    """Whether a last line without its line end broke off, perhaps inside a time."""
-    if len(last) != count or not _NUMBER.fullmatch(last[-1]):
-        return len(last) <= count
-    comparable = len(before) == count and _NUMBER.fullmatch(before[-1])
-    return bool(comparable) and float(before[-1]) > max(5 * float(last[-1]), 4096)
-
-
-def open_text(path: Path) -> Table:
-    """The table starts at the first line of four or more numbers; names may stand above it."""
+def _read_head(path: Path) -> tuple[list[str], list[str], str]:
+    """The lines above the table, the names among them if any, and the table's first row."""
     head: list[str] = []
+    names: list[str] = []
     with _open(path) as file:
         while line := file.readline(_LONGEST_LINE):
             if "\0" in line or len(line) == _LONGEST_LINE or len(head) == _MOST_HEAD_LINES:
                 raise unreadable(path, "it is in none of the known formats (text must be UTF-8)")
-            commas = _has_decimal_commas(line)
-            cells = _cells(line, commas)
+            cells = re.split(r'[\s,;"]+', line)
+            numbers = sum(bool(re.fullmatch(r"[-+.]?\d[-+.\deE]*", cell)) for cell in cells)
             # One bad cell must not make a row of events pass for a title.
-            if len(cells) >= 4 and sum(map(bool, map(_NUMBER.fullmatch, cells))) >= len(cells) - 1:
-                break
+            if numbers >= 3 and not line.startswith(("%", *_COMMENTS)):
+                return head, names, line
+            names = _names(line) if named_order(_names(line)) else names
             head.append(line)
-    names = next((found for found in map(_names, reversed(head)) if named_order(found)), [])
-    if not line:
-        if names or all(text.strip()[:1] in "#%" for text in head):
-            raise DataFault(Reason.NO_EVENTS, f"{path.name} holds a header but no events.")
-        raise unreadable(path, "no line of it holds the four numbers t, x, y and p")
-    count = len(cells)
-    if names and len(names) != count:
-        why = f"its header names {len(names)} columns, but line {len(head) + 1} has {count}"
-        raise unreadable(path, why)
+    if names or all(text.strip()[:1] in "#%" for text in head):
+        raise DataFault(Reason.NO_EVENTS, f"{path.name} holds a header but no events.")
+    raise unreadable(path, "no line of it holds the four numbers t, x, y and p")
+
+
+def open_text(path: Path) -> Table:
+    head, names, first = _read_head(path)
+    separator = _separator(first)
+    count = len(names or first.rstrip(_PADDING).split(separator))
+    layout = _Layout(separator, count, named_order(names) if len(names) > 4 else None)
+
+    def parse(lines: list[str], first_number: int) -> NDArray:
+        try:
+            return layout.parse(lines)
+        except ValueError as error:
+            bad = next((i for i, line in enumerate(lines) if layout.row(line) is None), 0)
+            shown = lines[bad].strip()[:80]
+            why = f"line {first_number + bad:,} should be {count} plain numbers, but is {shown!r}"
+            raise unreadable(path, why) from error
 
     def batches(rows: int) -> Iterator[Columns]:
         with _open(path) as file:
             number, before = len(head) + 1, ""
             rest = islice(file, len(head), None)
             while lines := list(islice(rest, min(rows, _MOST_LINES_AT_ONCE))):
-                before = lines[-2] if len(lines) > 1 else before
-                last = lines[-1]
-                if last[-1] != "\n" and _is_cut(
-                    _cells(last, commas), _cells(before, commas), count
-                ):
+                before, last = [before, *lines[-2:]][-2:]
+                if not last.endswith("\n") and layout.is_cut(last, before):
                     lines.pop()
-                yield list(_parse(lines, number, count, commas, path).T)
+                yield list(parse(lines, number).T)
                 number, before = number + len(lines), last
 
     size = next(filter(None, (_SIZE.match(text.strip().lower()) for text in head)), None)
-    return Table(batches, names, *((int(size[1]), int(size[2])) if size else (None, None)))
+    width, height = (int(size[1]), int(size[2])) if size else (None, None)
+    return Table(batches, [names[i] for i in layout.used] if layout.used else names, width, height)

@@ -42,10 +42,16 @@ def _plane(frame: av.VideoFrame, number: int) -> NDArray:
     return rows[:, : plane.width]
 
 
-def _chroma_box(frame: av.VideoFrame, box: Box) -> Box:
+def _cut_chroma(frame: av.VideoFrame, number: int, box: Box) -> NDArray:
+    """What a colour plane holds of the box, edge on edge."""
     x, y, width, height = box
     across, down = 64 // frame.format.chroma_width(64), 64 // frame.format.chroma_height(64)
-    return x // across, y // down, -(-width // across), -(-height // down)
+    rows = slice(y // down, -(-(y + height) // down))
+    samples = _plane(frame, number)[rows, x // across : -(-(x + width) // across)]
+    if x % across or y % down:
+        pixels = cv2.resize(samples, None, fx=across, fy=down, interpolation=cv2.INTER_NEAREST)
+        return cut(pixels, (x % across, y % down, width, height))
+    return samples
 
 
 def _grey(frame: av.VideoFrame, box: Box, size: Size) -> NDArray[np.uint8]:
@@ -59,23 +65,26 @@ def _grey(frame: av.VideoFrame, box: Box, size: Size) -> NDArray[np.uint8]:
     return cv2.addWeighted(luma, gain, luma, 0, -black * gain, dtype=cv2.CV_8U)  # type: ignore[return-value]
 
 
-def _part(frame: av.VideoFrame, box: Box, size: Size, layout: str) -> av.VideoFrame:
-    """A new frame of that size and pixel format, showing the box."""
-    part = av.VideoFrame(*size, layout)
-    part.colorspace, part.color_range = frame.colorspace, frame.color_range
-    for number in range(3):
-        source = cut(_plane(frame, number), _chroma_box(frame, box) if number else box)
-        target = _plane(part, number)
-        target[:] = resize(source, (target.shape[1], target.shape[0]))
-    return part
-
-
 class Converter:
     """Turns frames into uint8 grey or RGB pictures; the box and size are in stored pixels."""
 
     def __init__(self) -> None:
         # Setting a conversion up costs more than running it on a face.
         self._reformatter = VideoReformatter()
+        self._spare: av.VideoFrame | None = None
+
+    def _part(self, frame: av.VideoFrame, box: Box, size: Size, layout: str) -> av.VideoFrame:
+        """A smaller frame of that size and pixel format, showing the box."""
+        part = self._spare
+        if part is None or (part.width, part.height, part.format.name) != (*size, layout):
+            # Only a frame derived from this one inherits where its colour samples lie.
+            part = frame.reformat(size[0], size[1], layout, interpolation="POINT", threads=1)
+        for number in range(3):
+            source = _cut_chroma(frame, number, box) if number else cut(_plane(frame, 0), box)
+            target = _plane(part, number)
+            target[:] = resize(source, (target.shape[1], target.shape[0]))
+        self._spare = part
+        return part
 
     def _rgb(self, frame: av.VideoFrame) -> NDArray[np.uint8]:
         return self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()  # type: ignore[return-value]
@@ -89,11 +98,11 @@ class Converter:
             return _grey(frame, box, size)
         x, y, width, height = box
         if 2 * size[0] <= width and 2 * size[1] <= height:
-            return self._rgb(_part(frame, box, size, f"yuv{planar[1]}444p{planar[2] or ''}"))
+            return self._rgb(self._part(frame, box, size, f"yuv{planar[1]}444p{planar[2] or ''}"))
         left, top = max(x // _RIM - 1, 0) * _RIM, max(y // _RIM - 1, 0) * _RIM
         right = min(((x + width) // _RIM + 2) * _RIM, frame.width)
         bottom = min(((y + height) // _RIM + 2) * _RIM, frame.height)
         padded = right - left, bottom - top
         if padded != (frame.width, frame.height):
-            frame = _part(frame, (left, top, *padded), padded, frame.format.name)
+            frame = self._part(frame, (left, top, *padded), padded, frame.format.name)
         return resize(cut(self._rgb(frame), (x - left, y - top, width, height)), size)

@@ -1,5 +1,5 @@
 # Numba types its own integers, and calls an intrinsic without the context argument.
-# mypy: disable-error-code="arg-type, assignment, call-arg, call-overload, no-untyped-def"
+# mypy: disable-error-code="arg-type, assignment, call-arg, call-overload, no-untyped-def, operator"
 """Kernels for the words of EVT2, EVT2.1, EVT3 and DAT.
 
 A stretch of words is surveyed first, which needs no knowledge of what came before, so stretches

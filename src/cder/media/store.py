@@ -56,8 +56,10 @@ def decode_header(text: bytes | None, path: PathLike) -> Meta:
     """Undo `encode_header`, refusing files that are not ours or are too new."""
     if text is None:
         raise SetupError(f"{path} was not written by cder.")
-    header: Meta = json.loads(text)
-    if header["format_version"] > FORMAT_VERSION:
+    with refusing_damage(path, KeyError, TypeError):
+        header: Meta = json.loads(text)
+        too_new = header["format_version"] > FORMAT_VERSION
+    if too_new:
         raise SetupError(
             f"{path} has format version {header['format_version']}, but this cder reads up to "
             f"{FORMAT_VERSION}. Upgrade cder, or delete the file to have it made again."
@@ -75,12 +77,13 @@ def is_the_machines(error: BaseException) -> bool:
 
 
 @contextmanager
-def refusing_damage(path: PathLike) -> Iterator[None]:
+def refusing_damage(path: PathLike, *kinds: type[Exception]) -> Iterator[None]:
     """Name a stored file that cannot be parsed. The machine's own errors pass through."""
     try:
         yield
-    except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        if isinstance(error, SetupError) or is_the_machines(error):
+    except Exception as error:
+        signs = (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error, *kinds)
+        if not isinstance(error, signs) or isinstance(error, SetupError) or is_the_machines(error):
             raise
         raise SetupError(
             f"{path} is damaged or was not written by cder ({error}). "

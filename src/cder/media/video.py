@@ -98,11 +98,15 @@ class Video:
     def _from_folder(
         self, positions: list[int], grey: bool, box: Box, size: Size
     ) -> Iterator[NDArray[np.uint8]]:
+        full = self.index.width, self.index.height
         for position in positions:
             number = int(self.index.numbers[position])
             if number not in self._images:
                 raise DataFault(Reason.FRAMES_MISSING, f"{self.path.name} has lost frame {number}.")
             image = read_image(self._images[number], grey)
+            # Faces that a data set cropped frame by frame differ by a few pixels.
+            if np.allclose(image.shape[1::-1], full, rtol=0.1):
+                image = resize(image, full)
             self._check_size(position, image.shape[1], image.shape[0])
             yield resize(cut(image, box), size)
 

@@ -1,6 +1,8 @@
 """Open a video file, and list its frames from its packets."""
 
 import errno
+import math
+from fractions import Fraction
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +22,10 @@ _MACHINE_ERRORS = {errno.EACCES, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.EN
 # These keep only the order of decoding; any presentation time is FFmpeg's guess.
 _WITHOUT_PRESENTATION_TIMES = {"avi", "asf"}
 _RAW_STREAMS = {"h264", "hevc", "mjpeg", "m4v", "mpegvideo"}
+_SCANNED = np.dtype(
+    [(name, np.int64) for name in ("pts", "dts", "byte", "size")]
+    + [(name, np.bool_) for name in ("key", "discarded", "corrupt")]
+)
 
 
 def unreadable(path: Path, why: str) -> DataFault:
@@ -108,16 +114,34 @@ def _scan(
     shown = shown or decode(stream, None, path)
     if not shown:
         raise unreadable(path, "none of its frames can be decoded")
-    return np.array(rows, np.int64), shown[0]
+    return np.array(rows, _SCANNED), shown[0]
 
 
 def _stated_end(container: InputContainer, stream: VideoStream) -> float:
-    """Where the header says that the stream ends, in its ticks."""
+    """Where the header says that the stream ends, in its ticks; infinity if it does not say."""
+    if container.format.name == "avi":
+        return stream.frames or math.inf
+    if container.format.name in ("mpeg", "mpegts") or not stream.time_base:
+        return math.inf
     if stream.duration:
         return (stream.start_time or 0) + stream.duration
-    if container.duration and stream.time_base and len(container.streams) == 1:
-        return container.duration / av.time_base / stream.time_base
-    return 0
+    return (container.duration or math.inf) / av.time_base / stream.time_base
+
+
+def _before_any_cut(stamps: NDArray, end: float, torn: bool, depth: int, counted: bool) -> int:
+    """How many of these frames, in display order, are sure to have no lost frame before them.
+
+    A cut can take frames that are shown before the last `depth` of those that it spared.
+    """
+    if len(stamps) <= depth + 1 or not depth:
+        return len(stamps)
+    step = np.median(np.diff(stamps))
+    if not torn and stamps[-1] + 1.5 * step >= end:
+        return len(stamps)
+    if counted:
+        return len(stamps) - (depth if torn or end < math.inf else 0)
+    holes = np.flatnonzero(np.diff(stamps[-depth - 1 :]) > 1.5 * step)
+    return len(stamps) - (depth - holes[0] if len(holes) else 0)
 
 
 def index_file(path: Path, fps: float | None) -> VideoIndex:
@@ -125,44 +149,39 @@ def index_file(path: Path, fps: float | None) -> VideoIndex:
     container, stream = open_video(path)
     with container:
         rows, first = _scan(container, stream, path)
-        pts, dts, byte, size, key, discarded, corrupt = rows.T
-        untimed = container.format.name in _RAW_STREAMS
-        guessed = untimed or container.format.name in _WITHOUT_PRESENTATION_TIMES
-        reorders = bool(stream.codec_context.has_b_frames)
-        rate = stream.guessed_rate or stream.average_rate
-        tick_s = stream.time_base or 0
-        stated_end = _stated_end(container, stream)
+        kind, depth = container.format.name, stream.codec_context.reorder_depth
+        rate, tick_s = stream.guessed_rate or 25, stream.time_base
+        end = _stated_end(container, stream)
 
-    stamps: NDArray = dts if guessed else np.where(pts == NO_STAMP, dts, pts)
-    untimed |= bool((stamps == NO_STAMP).any())
-    counted = reorders and (guessed or untimed or bool((pts == NO_STAMP).any()))
-    if untimed and not fps:
-        raise SetupError(f"{path.name} stores no frame times: give its frame rate as `fps`.")
-    order_by = np.arange(len(rows)) if untimed else stamps
+    # A transport stream is made of blocks, and does not notice that it ends inside one.
+    in_a_block = kind == "mpegts" and all(path.stat().st_size % block for block in (188, 192, 204))
+    torn = len(rows) > 1 and bool(in_a_block or rows["corrupt"][-1])
+    rows = rows[:-1] if torn else rows
+    guessed = kind in _WITHOUT_PRESENTATION_TIMES or (rows["pts"] == NO_STAMP)
+    stamps = np.where(guessed, rows["dts"], rows["pts"])
+    untimed = kind in _RAW_STREAMS or not tick_s or bool((stamps == NO_STAMP).any())
+    counted = depth > 0 and (untimed or bool(np.any(guessed)))
+    if untimed:
+        if not fps:
+            raise SetupError(f"{path.name} stores no frame times: give its frame rate as `fps`.")
+        end, tick_s = math.inf, 1 / Fraction(fps)
+    ticks = np.arange(len(rows)) if untimed else stamps
 
     # Frames before the first that decodes lack their references: the file starts inside a group.
-    shown = (discarded == 0) & (order_by >= order_by[first.pts or 0])
-    shown[-1] &= not corrupt[-1] or len(rows) == 1
-    order = np.flatnonzero(shown)[np.argsort(order_by[shown], kind="stable")]
-    ticks = order_by[order] - order_by[order[0]] if len(order) else order
-    if len(order) > 2 and reorders and not counted:
-        step = np.median(np.diff(ticks))
-        if corrupt[-1] or stamps.max() + 2 * step < stated_end:
-            # A cut can take frames that are shown before ones that it spared.
-            holes = (np.diff(ticks) > 1.5 * step) & (stamps[order[1:]] > dts[-1])
-            whole = holes.argmax() + 1 if holes.any() else len(order)
-            order, ticks = order[:whole], ticks[:whole]
-    if not len(order):
+    start = ticks[min(first.pts or 0, len(rows) - 1)]
+    order = np.flatnonzero(~rows["discarded"] & (ticks >= start))
+    order = order[np.argsort(ticks[order], kind="stable")]
+    order = order[: _before_any_cut(ticks[order], end, torn, depth, counted)]
+    if not len(order) or not tick_s:
         raise unreadable(path, "none of its frames can be decoded")
-
-    times_s = ticks / fps if untimed and fps else ticks * tick_s.numerator / tick_s.denominator
-    interval_s = float(np.median(np.diff(times_s))) if len(order) > 1 else 1 / float(rate or 25)
+    times_s = (ticks[order] - ticks[order[0]]) * float(tick_s.numerator) / tick_s.denominator
+    interval_s = float(np.median(np.diff(times_s)) if len(order) > 1 else 1 / rate)
     if interval_s <= 0:
         raise unreadable(path, "its frames all carry the same time")
 
     packets = np.zeros(len(rows), PACKET)
-    packets["stamp"], packets["byte"], packets["size"] = stamps, np.maximum(byte, -1), size
-    packets["key"], packets["position"] = key, -1
+    packets[["size", "key"]] = rows[["size", "key"]]
+    packets["stamp"], packets["byte"], packets["position"] = stamps, rows["byte"].clip(-1), -1
     packets["position"][order] = np.arange(len(order))
     orientation = _orientation(first)
     width, height = (first.height, first.width) if orientation[0] else (first.width, first.height)
