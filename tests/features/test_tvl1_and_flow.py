@@ -102,6 +102,13 @@ def test_the_heads_motion_is_taken_out_and_the_expression_stays(data, head):
     assert small.mean(axis=(0, 1)) == pytest.approx(flow.mean(axis=(0, 1)), abs=1e-3)
 
 
+def test_the_crops_edge_has_no_more_strain_than_its_inside(data):
+    image, face = grey_crop(data)
+    apex = (moved(image, 0.3, 0.3) * 0.99).round().astype(np.uint8)
+    strains = clip_flow(clip_of(np.stack([image, apex]), face, 0, 1, 1), FlowSettings())[..., 2]
+    assert max(strains[[0, -1]].max(), strains[:, [0, -1]].max()) <= strains[8:-8, 8:-8].max()
+
+
 def test_the_picture_shows_rest_as_white_and_direction_as_hue():
     flow = np.array([[[0, 0, 0], [2, 0, 0], [-2, 0, 0]]], np.float32)
     assert flow_picture(flow).tolist() == [[[255, 255, 255], [255, 0, 0], [0, 255, 255]]]

@@ -12,6 +12,10 @@ from cder.study.settings.features import FlowSettings
 
 Flow = NDArray[np.float32]
 
+# Where the apex's crop ends, TV-L1 has nothing to match and invents motion. A rim of this width
+# takes the flow from further in.
+_RIM_PX = 4
+
 
 def clip_flow(clip: FaceClip, settings: FlowSettings) -> Flow:
     """Return [crop_size, crop_size, 3]: u and v in pixels of that crop, and the strain."""
@@ -21,6 +25,10 @@ def clip_flow(clip: FaceClip, settings: FlowSettings) -> Flow:
     dx, dy = _head_shift(onset, apex)
     flow = tvl1(onset, warp(apex, shift_map(-dx, -dy), shape), settings.data_weight)
     flow += np.array([dx, dy], np.float32)
+    (top, bottom), (left, right) = rims = [
+        (_RIM_PX + max(-shift, 0), _RIM_PX + max(shift, 0)) for shift in (dy, dx)
+    ]
+    flow = np.pad(flow[top:-bottom, left:-right], [*rims, (0, 0)], mode="edge")
     if settings.subtract_nose:
         face = map_points(resize_map((clip.size, clip.size), shape), clip.crop_landmarks)
         flow -= nasal_mean(flow, face)
@@ -28,8 +36,8 @@ def clip_flow(clip: FaceClip, settings: FlowSettings) -> Flow:
 
 
 def _head_shift(onset: NDArray[np.uint8], apex: NDArray[np.uint8]) -> tuple[int, int]:
-    """Find the middle of the onset's crop, the eyes and the nose, in the apex's."""
-    rim = len(onset) // 4
+    """Find the middle of the onset's crop, from the brows to the mouth, in the apex's."""
+    rim = len(onset) // 6
     match = cv2.matchTemplate(apex, onset[rim:-rim, rim:-rim], cv2.TM_CCOEFF_NORMED)
     x, y = cv2.minMaxLoc(match)[3]
     return (x - rim, y - rim) if match[y, x] > match[rim, rim] else (0, 0)
