@@ -1,0 +1,108 @@
+"""Finds a running clock in either camera, as the place that changes once every second."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from cder.alignment.footage import Stretch
+from cder.alignment.result import Box
+from cder.face.crop import Map, map_points
+
+CELLS_ACROSS = 80
+_MIN_BEATS = 3
+_GREY_NOISE = 12
+
+
+def mapped_box(matrix: Map, box: tuple[float, ...], size: tuple[int, int]) -> Box:
+    """The whole pixels, inside a picture of `size`, that cover a box after a map."""
+    x, y, w, h = box
+    corners = np.array([[x, y], [x + w, y], [x, y + h], [x + w, y + h]]) - 0.5
+    corners = map_points(matrix, corners) + 0.5
+    low = np.clip(np.floor(corners.min(0) + 1e-6), 0, np.subtract(size, 1)).astype(int)
+    high = np.clip(np.ceil(corners.max(0) - 1e-6), low + 1, size).astype(int)
+    return int(low[0]), int(low[1]), int(high[0] - low[0]), int(high[1] - low[1])
+
+
+def slices(box: Box) -> tuple[slice, slice]:
+    x, y, w, h = box
+    return slice(y, y + h), slice(x, x + w)
+
+
+@dataclass(frozen=True)
+class Beat:
+    box: Box
+    """Around the seconds digit and any faster ones."""
+    time_s: float
+    """Roughly when one of the seconds ticked."""
+
+    def surroundings(self, size: tuple[int, int]) -> Box:
+        """Wide enough for the digit that counts tens of seconds, and for any glow."""
+        x, y, w, h = self.box
+        across, down = min(w, h), min(w, h) / 2
+        return mapped_box(np.eye(3), (x - across, y - down, w + 2 * across, h + 2 * down), size)
+
+
+def find_beat(
+    change: NDArray[np.float32], times_s: NDArray, cell_px: int, floor: float
+) -> Beat | None:
+    """Look for a ticking digit in the mean change of each cell, [T, rows, columns], at `times_s`.
+
+    A digit that ticks changes by more than `floor` in every second, at the same moment, and rests
+    in between. Nothing on a face does that.
+    """
+    step_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else np.inf
+    beats = int(times_s[-1] - times_s[0] + 2 * step_s) if step_s < 0.3 else 0
+    if beats < _MIN_BEATS:
+        return None
+    usual = np.sort(change, axis=0)[int(len(change) * 0.65)]
+    # A tick is over at once; a movement builds up and dies away.
+    padded = np.pad(change, ((2, 2), (0, 0), (0, 0)))
+    rest = np.maximum(usual, np.maximum(padded[:-4], padded[4:]))
+    spikes = np.maximum(change - 2 * rest - floor, 0)
+    best = floor, 0.0, spikes[0], (0, 0)
+    for first_s in times_s[times_s < times_s[0] + 1]:
+        # A tick in mid-exposure is shared between two steps.
+        near = np.abs(times_s - first_s - np.arange(beats)[:, None] - step_s / 2) < 1.05 * step_s
+        each = np.tensordot(near.astype(np.float32), spikes, 1)
+        pooled = np.array([cv2.boxFilter(one, -1, (5, 7), normalize=False) for one in each])
+        # Lesser spikes at other moments would mean that this is merely a busy place.
+        other = spikes[~near.any(0)].sum(0) / beats
+        score = np.sort(pooled, axis=0)[beats - _MIN_BEATS if beats == _MIN_BEATS + 1 else 0]
+        score = np.where(score > 0.08 * pooled.max(0), score, 0)
+        score = score - cv2.boxFilter(other, -1, (5, 7), normalize=False) / 2
+        if score.max() > best[0]:
+            row, column = np.unravel_index(score.argmax(), score.shape)
+            best = float(score.max()), first_s + step_s / 2, each.max(0), (int(row), int(column))
+    score, time_s, ticked, (row, column) = best
+    if score <= floor:
+        return None
+
+    around = slice(max(row - 3, 0), row + 4), slice(max(column - 2, 0), column + 3)
+    strength = ticked[around].max()
+    changing = (ticked > 0.2 * strength) | (change.mean(0) > 0.1 * strength)
+    joined = cv2.dilate(changing.astype(np.uint8), np.ones((2, 2), np.uint8))
+    _, parts = cv2.connectedComponents(joined)
+    digits = changing & (parts == parts[around].flat[ticked[around].argmax()])
+    # However much moves next to it, a display is not larger than a few of its digits.
+    reach = 3 * max(3, int(np.ptp(np.nonzero(digits & (ticked > 0.2 * strength))[0])) + 1)
+    rows, columns = np.indices(digits.shape)
+    digits &= (np.abs(rows - row) <= reach / 2) & (np.abs(columns - column) <= reach)
+    x, y, w, h = (cell_px * n for n in cv2.boundingRect(digits.astype(np.uint8)))
+    return Beat((x, y, w, h), float(time_s)) if w else None
+
+
+def beat_in_video(stretch: Stretch) -> Beat | None:
+    """The box is in the stretch's pixels."""
+    cell_px = max(2, max(stretch.size) // CELLS_ACROSS)
+    columns, rows = (side // cell_px for side in stretch.size)
+    if not rows * columns:
+        return None
+    frames = stretch.frames[:, : rows * cell_px, : columns * cell_px]
+    change = np.empty((len(frames) - 1, rows, columns), np.float32)
+    for place, (before, after) in enumerate(zip(frames, frames[1:], strict=False)):
+        _, clear = cv2.threshold(cv2.absdiff(before, after), _GREY_NOISE, 0, cv2.THRESH_TOZERO)
+        change[place] = cv2.resize(clear, (columns, rows), interpolation=cv2.INTER_AREA)
+    times_s = (stretch.times_s[:-1] + stretch.times_s[1:]) / 2
+    return find_beat(change, times_s, cell_px, floor=4.0)

@@ -1,0 +1,85 @@
+"""One pair under examination, and the record of what was found, for the report and the samples.
+
+`evidence` holds whichever of these could be made:
+
+- `gaps_s` [n, 2]: event times in which nothing was recorded, from −inf to +inf.
+- `views` [n, 3, 3] and `view_times_s` [n]: the map that held around each video time.
+- `frame`, `frame_from_video`: a grey frame, and the map from full-size video pixels to it.
+- `overlay`: ON minus OFF events of that frame's moment, in its pixels.
+- `event_counts`: events per pixel in one second.
+- `clock_video` (full-size video pixels) and `clock_events`: the running digits' box.
+- `activity_video` and `activity_events` [n, 2]: time on that camera's clock, and how busy it was.
+- `estimates` [n, 4]: index into `fusion.KINDS`, video time, offset there, standard error, in s.
+- `ticks` [n, 2]: a frame's time minus a tick's, and how much of the new reading the frame shows.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from cder.alignment.activity import event_activity, video_activity
+from cder.alignment.match import Match
+from cder.alignment.result import Hints
+from cder.alignment.scene import Grid, Scene
+from cder.alignment.survey import BIN_S, Survey
+from cder.alignment.watch import Footage, outside_of, with_events
+from cder.media.event_cache import EventCache
+from cder.media.video import Video
+from cder.study.settings.sync import SyncSettings
+
+
+@dataclass
+class Case:
+    video: Video
+    events: EventCache
+    settings: SyncSettings
+    hints: Hints
+    survey: Survey
+    footage: Footage
+    evidence: dict[str, NDArray] = field(default_factory=dict)
+    known: dict[str, Any] = field(default_factory=dict)
+    """Columns of the result, which are kept even if the pair is refused."""
+
+    def scenes_at(self, offset_s: float) -> list[Scene]:
+        return [
+            with_events(scene, self.events, self.survey, self.hints, offset_s)
+            for scene in self.footage.scenes
+        ]
+
+    def record_streams(self) -> None:
+        survey = self.survey
+        self.evidence["gaps_s"] = outside_of(survey.gaps_s, survey.start_s, survey.stop_s)
+        curves = {
+            "activity_video": (0.0, video_activity(self.footage.scenes)),
+            "activity_events": (survey.start_s, event_activity(survey)),
+        }
+        for name, (start_s, curve) in curves.items():
+            self.evidence[name] = np.c_[start_s + (np.arange(len(curve)) + 0.5) * BIN_S, curve]
+        stretch = self.footage.whole[len(self.footage.whole) // 2]
+        self.evidence["frame"] = stretch.frames[-1].copy()
+        self.evidence["frame_from_video"] = stretch.from_video
+        middle_s = (survey.start_s + survey.stop_s) / 2
+        counts = np.zeros(survey.hot.size)
+        for chunk in self.events.chunks((middle_s - 0.5) * 1e6, (middle_s + 0.5) * 1e6):
+            counts += np.bincount(chunk.y.astype(int) * chunk.width + chunk.x, None, len(counts))
+        self.evidence["event_counts"] = (
+            counts.clip(0, 255).astype(np.uint8).reshape(survey.hot.shape)
+        )
+
+    def record_match(self, match: Match) -> None:
+        views = match.views
+        self.known |= {"homography": views[0].ravel().tolist(), "views": len(views)}
+        self.known["agreement"] = match.agreement
+        self.evidence["views"] = np.array(match.maps)
+        self.evidence["view_times_s"] = np.array([s.stretch.middle_s for s in match.scenes])
+
+        scene = next(s for s, m in zip(match.scenes, match.maps, strict=True) if m is views[0])
+        spans = scene.liveliest(scene.spans(), 3)[-1:]
+        whole = next(s for s in self.footage.whole if s.times_s is scene.stretch.times_s)
+        changes = scene.event_changes_on(spans, Grid.over((0, 0, *self.survey.size), 1.0))[0]
+        to_frame = whole.from_video @ np.linalg.inv(views[0])
+        self.evidence["frame"] = whole.frames[spans[0].sum() // 2].copy()
+        self.evidence["overlay"] = cv2.warpPerspective(changes, to_frame, whole.size).astype("f2")

@@ -1,0 +1,108 @@
+"""The stretches of video that alignment looks at, and how their brightness changes."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from cder.alignment.result import Box
+from cder.face.crop import Map, resize_map, shift_map
+from cder.media.video import Video, VideoIndex
+
+Images = NDArray[np.float32]
+
+STRETCH_S = 4.0
+_WORKING_SIDE = 960
+_MAX_FPS = 70
+# An event pixel answers to log(light + a dark level). Neither that level nor the video's tone curve
+# is known, so every comparison fits its own scale.
+_LEVELS = np.log((np.arange(256) / 255) ** 2.2 + 0.015).astype(np.float32)
+_STEADY_GAIN = 0.008
+
+
+def levels(frame: NDArray[np.uint8]) -> Images:
+    """Roughly the log intensity that an event pixel would see."""
+    return np.asarray(cv2.LUT(frame, _LEVELS), np.float32)
+
+
+def _gain_step(before: NDArray[np.uint8], after: NDArray[np.uint8]) -> float:
+    """How much the whole picture brightened: the mean change of its calmer pixels."""
+    usable = (np.minimum(before, after) > 20) & (np.maximum(before, after) < 245)
+    steps = np.sort((_LEVELS[after] - _LEVELS[before])[usable])
+    return float(steps[len(steps) // 5 : -(len(steps) // 5)].mean()) if len(steps) > 20 else 0.0
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Consecutive grey frames, or one part of them."""
+
+    frames: NDArray[np.uint8]
+    times_s: NDArray[np.float64]
+    from_video: Map
+    """Full-size video pixel to a pixel of `frames`."""
+    steady: NDArray[np.bool_]
+    """For each interval between frames: the camera's gain stayed as it was."""
+
+    @classmethod
+    def of(cls, frames: NDArray[np.uint8], times_s: NDArray, from_video: Map) -> "Stretch":
+        stride = max(1, max(frames.shape[1:]) // 64)
+        sparse = frames[:, ::stride, ::stride]
+        steps = np.abs([_gain_step(a, b) for a, b in zip(sparse, sparse[1:], strict=False)])
+        # Where the whole scene moves, every step is large and none of it is the camera's doing.
+        steady = steps <= max(_STEADY_GAIN, 3 * float(np.quantile(steps, 0.3)))
+        return cls(frames, times_s, from_video, steady)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.frames.shape[2], self.frames.shape[1]
+
+    @property
+    def interval_s(self) -> float:
+        return float(np.median(np.diff(self.times_s)))
+
+    @property
+    def middle_s(self) -> float:
+        return float(self.times_s[0] + self.times_s[-1]) / 2
+
+    def part(self, box: Box) -> "Stretch":
+        x, y, w, h = box
+        frames = self.frames[:, y : y + h, x : x + w]
+        return replace(self, frames=frames, from_video=shift_map(-x, -y) @ self.from_video)
+
+    def spans(self, length_s: float) -> NDArray[np.int64]:
+        """The first and last frame of back-to-back spans of about this length, at steady gain."""
+        step = int(np.clip(round(length_s / self.interval_s), 1, len(self.times_s) - 1))
+        first = np.arange(0, len(self.times_s) - step, step)
+        wobbles = np.r_[0, np.cumsum(~self.steady)]
+        return np.c_[first, first + step][wobbles[first] == wobbles[first + step]]
+
+
+def choose_rows(index: VideoIndex, keyframes: NDArray, count: int, phase: float) -> list[NDArray]:
+    """The frames of up to `count` stretches, spread over the video. A short one is taken whole.
+
+    `phase` moves them along by that share of their spacing, to look where a first choice did not.
+    """
+    stride = int(np.ceil(1 / index.interval_s / _MAX_FPS))
+    length = max(round(STRETCH_S / index.interval_s), 8)
+    if len(index) <= count * length:
+        rows = np.arange(0, len(index), stride)
+        return np.array_split(rows, max(1, round(len(index) / length)))
+    spacing = (len(index) - length) / (count - 1 + 2 * phase)
+    starts = np.round((np.arange(count) + phase) * spacing).astype(int)
+    # Frames between a keyframe and the start would be decoded for nothing.
+    keys = index.positions(keyframes)
+    earlier = keys[keys.searchsorted(starts, "right") - 1]
+    starts = np.where(starts - earlier <= spacing - length, earlier, starts)
+    return [np.arange(start, start + length, stride) for start in starts]
+
+
+def read_stretch(video: Video, rows: NDArray) -> Stretch:
+    index = video.index
+    full = index.width, index.height
+    shrink = int(np.ceil(max(full) / _WORKING_SIDE))
+    size = max(1, full[0] // shrink), max(1, full[1] // shrink)
+    frames = np.empty((len(rows), size[1], size[0]), np.uint8)
+    for place, frame in enumerate(video.frames(index.numbers[rows], grey=True, size=size)):
+        frames[place] = frame
+    return Stretch.of(frames, index.times_s[rows], resize_map(full, size))

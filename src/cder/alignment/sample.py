@@ -1,0 +1,119 @@
+"""Checks a recording's alignment within one sample's own window."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cder.alignment.footage import Stretch
+from cder.alignment.registration import agreement, distance_px, refine
+from cder.alignment.result import Alignment
+from cder.alignment.scene import Burst, Scene, map_scale
+from cder.alignment.search import search_shift
+from cder.alignment.survey import hot_pixels, overlaps
+from cder.alignment.watch import face_weight
+from cder.errors import DataFault, Reason
+from cder.face.clip import FaceClip
+from cder.face.crop import Map, face_inside, map_points
+from cder.media.event_cache import EventCache
+from cder.media.events import Events
+
+_MIN_AGREEMENT = 0.3
+_GOOD_AGREEMENT = 0.6
+_MOVED_PX = 1.5
+_FAINT_CHANGE = 0.12
+"""A change of log intensity that fires next to no events."""
+
+
+@dataclass(frozen=True)
+class SampleMap:
+    homography: Map
+    """Full-size video pixel to event pixel."""
+    agreement: float
+
+
+def sample_events(
+    clip: FaceClip, events: EventCache, alignment: Alignment, margin_s: float = 0.5
+) -> Events:
+    """The events of a sample with a margin, or the DataFault that they do not cover it."""
+    start_us, stop_us = alignment.event_time_us(clip.times_s[[clip.onset, clip.offset]])
+    if start_us < events.first_us or stop_us > events.last_us:
+        where = "start after" if start_us < events.first_us else "end before"
+        raise DataFault(Reason.INCOMPLETE_EVENTS, f"The events {where} this sample does.")
+    if overlaps(alignment.evidence["gaps_s"], start_us / 1e6, stop_us / 1e6):
+        raise DataFault(Reason.INCOMPLETE_EVENTS, "The events have a gap within this sample.")
+    return events.window(start_us - margin_s * 1e6, stop_us + margin_s * 1e6)
+
+
+def _scene(clip: FaceClip, window: Events, alignment: Alignment) -> Scene:
+    pixel = window.y.astype(np.int64) * window.width + window.x
+    counts = np.bincount(pixel, None, window.width * window.height).reshape(window.height, -1)
+    usable = window[~hot_pixels(counts, np.ptp(clip.times_s) + 0.4).ravel()[pixel]]
+    timeline = alignment.offset_s or 0.0, alignment.drift_ppm or 0.0
+    burst = Burst.of(usable, *timeline, alignment.evidence["gaps_s"])
+    stretch = Stretch.of(clip.frames, clip.times_s, clip.to_crop)
+    return Scene.of(stretch, burst, face_weight(stretch.size, clip.crop_landmarks))
+
+
+def _spans(scene: Scene, clip: FaceClip) -> NDArray[np.int64]:
+    """The rise and the fall of the expression, whole and in steps, where the gain is steady."""
+    steps = [
+        np.unique(np.linspace(first, last, pieces + 1).round().astype(int))
+        for first, last in ((clip.onset, clip.apex), (clip.apex, clip.offset))
+        for pieces in (1, 3)
+    ]
+    spans = np.unique(np.concatenate([np.c_[each[:-1], each[1:]] for each in steps]), axis=0)
+    wobbles = np.r_[0, np.cumsum(~scene.stretch.steady)]
+    return spans[wobbles[spans[:, 0]] == wobbles[spans[:, 1]]]
+
+
+def _best_map(scene: Scene, spans: NDArray, views: list[Map]) -> SampleMap:
+    """One of the recording's maps, unless the window clearly shows that a camera has moved."""
+    scored = [SampleMap(view, agreement(scene, spans, view).pooled) for view in views]
+    best = max(scored, key=lambda each: each.agreement)
+    starts = [best.homography]
+    if best.agreement < _GOOD_AGREEMENT:
+        starts.append(search_shift(scene, spans, best.homography))
+    for start in starts:
+        fit = refine([(scene, spans)], start, (40, 80), knocked=True)
+        moved_px = distance_px(scene, fit.homography, best.homography)
+        if moved_px > max(_MOVED_PX, 4 * fit.doubt_px) and fit.doubt_px < _MOVED_PX:
+            score = agreement(scene, spans, fit.homography).pooled
+            # The further the leap, the more maps chance had to choose from.
+            if score > max(best.agreement + min(0.02 * moved_px, 0.2), 0.45):
+                best = SampleMap(fit.homography, score)
+    return best
+
+
+def _faint(scene: Scene, spans: NDArray) -> bool:
+    scale = map_scale(scene.stretch.from_video, scene.centre) * 64 / max(scene.stretch.size)
+    return not len(spans) or np.abs(scene.video_changes(spans, scale)[0]).max() < _FAINT_CHANGE
+
+
+def register_sample(clip: FaceClip, window: Events, alignment: Alignment) -> SampleMap:
+    """The map that holds in this sample, or the DataFault that says why none does."""
+    if "views" not in alignment.evidence:
+        raise DataFault(Reason.NOT_REGISTERED, "The two views were not registered.")
+    scene = _scene(clip, window, alignment)
+    views, times_s = alignment.evidence["views"], alignment.evidence["view_times_s"]
+    after = int(times_s.searchsorted(clip.times_s[clip.apex]))
+    around = list(np.unique(views[max(after - 1, 0) : after + 1], axis=0))
+    spans = _spans(scene, clip)
+    found = _best_map(scene, spans, around) if len(spans) else SampleMap(around[0], 0.0)
+    if found.agreement < _MIN_AGREEMENT and _faint(scene, spans):
+        # The sample itself says nothing either way, so ask the moments before and after it.
+        spans = scene.spans()
+        if not _faint(scene, spans):
+            found = _best_map(scene, spans, around)
+    vouched_for = len(around) == 1 and _faint(scene, spans)
+    if not face_inside(map_points(found.homography, clip.landmarks), window.width, window.height):
+        raise DataFault(
+            Reason.INCOMPLETE_FACE, "The face is not wholly in the event camera's view."
+        )
+    if found.agreement < _MIN_AGREEMENT and not vouched_for:
+        raise DataFault(
+            Reason.NOT_REGISTERED,
+            f"Within this sample the cameras do not see the same motion (agreement "
+            f"{found.agreement:.2f}). One of them may have been knocked or covered.",
+        )
+    return found

@@ -1,0 +1,112 @@
+"""One pass over an event stream: how busy it is when, its clock, its gaps and its hot pixels."""
+
+from dataclasses import dataclass
+
+import cv2
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from cder.alignment.beat import CELLS_ACROSS, Beat, find_beat, slices
+from cder.alignment.result import Box
+from cder.media.event_cache import EventCache
+
+BIN_S = 0.05
+"""Whole cycles of both 100 and 120 Hz, so that flicker cancels within a bin."""
+_BIN_US = round(BIN_S * 1e6)
+_BLOCK_BINS = 80
+_MAX_NET = 8
+_MIN_GAP_US = 15_000
+_MISSED_EVENTS = 50
+
+
+@dataclass(frozen=True)
+class Survey:
+    size: tuple[int, int]
+    start_s: float
+    stop_s: float
+    activity: NDArray[np.float64]
+    """For each bin, the net change summed over all pixels but the clock's."""
+    beats: list[Beat | None]
+    """The clock in each block of four seconds, where it was seen to run."""
+    hot: NDArray[np.bool_]
+    gaps_s: NDArray[np.float64]
+    """Start and stop of each stretch in which events were lost."""
+
+    def beat_near(self, time_s: float) -> Beat | None:
+        found = [beat for beat in self.beats if beat]
+        return min(found, key=lambda beat: abs(beat.time_s + 1.5 - time_s), default=None)
+
+    def covers(self, starts_s: NDArray, stops_s: NDArray) -> NDArray[np.bool_]:
+        inside = (starts_s >= self.start_s) & (stops_s <= self.stop_s)
+        return inside & ~overlaps(self.gaps_s, starts_s, stops_s)
+
+
+def overlaps(gaps_s: NDArray, starts_s: NDArray, stops_s: NDArray) -> NDArray[np.bool_]:
+    """Which of the spans touch one of the sorted gaps."""
+    return np.asarray(gaps_s[:, 0].searchsorted(stops_s) > gaps_s[:, 1].searchsorted(starts_s))
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_net_change(
+    bins: NDArray, x: NDArray, y: NDArray, p: NDArray, pixels: NDArray, cell_px: int, out: NDArray
+) -> None:
+    """Add |ON − OFF| of each pixel and bin to its cell. `pixels` keeps last bin, net and count."""
+    for i in range(len(bins)):
+        pixel = pixels[y[i], x[i]]
+        before = pixel[1] if pixel[0] == bins[i] else 0
+        after = before + 2 * np.int32(p[i]) - 1
+        pixel[0], pixel[1] = bins[i], after
+        pixel[2] += 1
+        grown = min(abs(after), _MAX_NET) - min(abs(before), _MAX_NET)
+        out[bins[i] % _BLOCK_BINS, y[i] // cell_px, x[i] // cell_px] += grown
+
+
+def hot_pixels(counts: NDArray, length_s: float) -> NDArray[np.bool_]:
+    """Pixels that fire all the time, and far more than those around them."""
+    counts = counts.astype(np.float32)
+    around = np.asarray(cv2.medianBlur(counts, 3))
+    return counts > 10 * around + 20 * max(length_s, 1.0)
+
+
+def survey_events(events: EventCache) -> Survey:
+    size = events.width, events.height
+    cell_px = max(2, max(size) // CELLS_ACROSS)
+    cells = -(-size[1] // cell_px), -(-size[0] // cell_px)
+    pixels = np.zeros((size[1], size[0], 3), np.int32)
+    count = (events.last_us - events.first_us) // _BIN_US + 1
+    start_s, stop_s = events.first_us / 1e6, events.last_us / 1e6
+    activity, rates, beats = np.zeros(count), np.zeros(count), []
+    pauses_us, last_us = [np.empty((0, 2), np.int64)], events.first_us
+    display: Box | None = None
+    waiting = np.zeros((0, *cells), np.float32)
+    for first in range(0, count, _BLOCK_BINS):
+        change = np.zeros((_BLOCK_BINS, *cells), np.float32)
+        block_us = events.first_us + first * _BIN_US
+        for chunk in events.chunks(block_us, block_us + _BLOCK_BINS * _BIN_US):
+            bins = (chunk.t - events.first_us) // _BIN_US
+            _add_net_change(bins, chunk.x, chunk.y, chunk.p, pixels, cell_px, change)
+            rates[bins[0] : bins[-1] + 1] += np.bincount(bins - bins[0]) / _BIN_US
+            t = np.r_[last_us, chunk.t]
+            long = np.flatnonzero(np.diff(t) > _MIN_GAP_US)
+            pauses_us.append(np.c_[t[long], t[long + 1]])
+            last_us = int(t[-1])
+        change = change[: count - first]
+        times_s = start_s + (first + np.arange(len(change)) + 0.5) * BIN_S
+        beat = find_beat(change / cell_px**2, times_s, cell_px, floor=0.3)
+        beats.append(beat)
+        if beat:
+            x, y, w, h = beat.surroundings(size)
+            display = x // cell_px, y // cell_px, w // cell_px + 2, h // cell_px + 2
+        if display:
+            # The clock may have started in the block before, too late to be found there.
+            change[:, *slices(display)] = waiting[:, *slices(display)] = 0
+        activity[first - len(waiting) : first + len(change)] = np.r_[waiting, change].sum((1, 2))
+        waiting = change
+
+    # A sensor's noise never stops, so a silence that the quietest moments would fill is a loss.
+    pauses = np.concatenate(pauses_us)
+    quiet_rate = np.quantile(rates[rates > 0], 0.1)
+    gaps_s = pauses[np.diff(pauses)[:, 0] * quiet_rate > _MISSED_EVENTS] / 1e6
+    hot = hot_pixels(pixels[..., 2], stop_s - start_s)
+    return Survey(size, start_s, stop_s, activity, beats, hot, gaps_s)
