@@ -1,6 +1,7 @@
 """Finds a running clock in either camera, as the place that changes once every second."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -101,7 +102,7 @@ def beat_in_video(stretch: Stretch) -> Beat | None:
         return None
     frames = stretch.frames[:, : rows * cell_px, : columns * cell_px]
     change = np.empty((len(frames) - 1, rows, columns), np.float32)
-    for place, (before, after) in enumerate(zip(frames, frames[1:], strict=False)):
+    for place, (before, after) in enumerate(pairwise(frames)):
         _, clear = cv2.threshold(cv2.absdiff(before, after), _GREY_NOISE, 0, cv2.THRESH_TOZERO)
         change[place] = cv2.resize(clear, (columns, rows), interpolation=cv2.INTER_AREA)
     times_s = (stretch.times_s[:-1] + stretch.times_s[1:]) / 2

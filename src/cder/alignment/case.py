@@ -27,6 +27,7 @@ from cder.alignment.scene import Grid, Scene
 from cder.alignment.survey import BIN_S, Survey
 from cder.alignment.watch import Footage, outside_of, with_events
 from cder.media.event_cache import EventCache
+from cder.media.hot_pixels import pixel_counts
 from cder.media.video import Video
 from cder.study.settings.sync import SyncSettings
 
@@ -62,12 +63,9 @@ class Case:
         self.evidence["frame"] = stretch.frames[-1].copy()
         self.evidence["frame_from_video"] = stretch.from_video
         middle_s = (survey.start_s + survey.stop_s) / 2
-        counts = np.zeros(survey.hot.size)
-        for chunk in self.events.chunks((middle_s - 0.5) * 1e6, (middle_s + 0.5) * 1e6):
-            counts += np.bincount(chunk.y.astype(int) * chunk.width + chunk.x, None, len(counts))
-        self.evidence["event_counts"] = (
-            counts.clip(0, 255).astype(np.uint8).reshape(survey.hot.shape)
-        )
+        chunks = self.events.chunks((middle_s - 0.5) * 1e6, (middle_s + 0.5) * 1e6)
+        counts = sum(map(pixel_counts, chunks), np.zeros(survey.hot.shape, np.int64))
+        self.evidence["event_counts"] = np.minimum(counts, 255).astype(np.uint8)
 
     def record_match(self, match: Match) -> None:
         views = match.views

@@ -1,6 +1,7 @@
 """The stretches of video that alignment looks at, and how their brightness changes."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -48,7 +49,7 @@ class Stretch:
     def of(cls, frames: NDArray[np.uint8], times_s: NDArray, from_video: Map) -> "Stretch":
         stride = max(1, max(frames.shape[1:]) // 64)
         sparse = frames[:, ::stride, ::stride]
-        steps = np.abs([_gain_step(a, b) for a, b in zip(sparse, sparse[1:], strict=False)])
+        steps = np.abs([_gain_step(a, b) for a, b in pairwise(sparse)])
         # Where the whole scene moves, every step is large and none of it is the camera's doing.
         steady = steps <= max(_STEADY_GAIN, 3 * float(np.quantile(steps, 0.3)))
         return cls(frames, times_s, from_video, steady)

@@ -10,13 +10,14 @@ from cder.alignment.registration import agreement, distance_px, refine
 from cder.alignment.result import Alignment
 from cder.alignment.scene import Burst, Scene, map_scale
 from cder.alignment.search import search_shift
-from cder.alignment.survey import hot_pixels, overlaps
+from cder.alignment.survey import overlaps
 from cder.alignment.watch import face_weight
 from cder.errors import DataFault, Reason
 from cder.face.clip import FaceClip
 from cder.face.crop import Map, face_inside, map_points
 from cder.media.event_cache import EventCache
 from cder.media.events import Events
+from cder.media.hot_pixels import hot_pixels
 
 _MIN_AGREEMENT = 0.3
 _GOOD_AGREEMENT = 0.6
@@ -46,9 +47,7 @@ def sample_events(
 
 
 def _scene(clip: FaceClip, window: Events, alignment: Alignment) -> Scene:
-    pixel = window.y.astype(np.int64) * window.width + window.x
-    counts = np.bincount(pixel, None, window.width * window.height).reshape(window.height, -1)
-    usable = window[~hot_pixels(counts, np.ptp(clip.times_s) + 0.4).ravel()[pixel]]
+    usable = window[~hot_pixels(window)[window.y, window.x]]
     timeline = alignment.offset_s or 0.0, alignment.drift_ppm or 0.0
     burst = Burst.of(usable, *timeline, alignment.evidence["gaps_s"])
     stretch = Stretch.of(clip.frames, clip.times_s, clip.to_crop)

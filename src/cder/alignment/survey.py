@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numba
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from cder.alignment.beat import CELLS_ACROSS, Beat, find_beat, slices
 from cder.alignment.result import Box
 from cder.media.event_cache import EventCache
+from cder.media.hot_pixels import hot_among
 
 BIN_S = 0.05
 """Whole cycles of both 100 and 120 Hz, so that flicker cancels within a bin."""
@@ -62,13 +62,6 @@ def _add_net_change(
         out[bins[i] % _BLOCK_BINS, y[i] // cell_px, x[i] // cell_px] += grown
 
 
-def hot_pixels(counts: NDArray, length_s: float) -> NDArray[np.bool_]:
-    """Pixels that fire all the time, and far more than those around them."""
-    counts = counts.astype(np.float32)
-    around = np.asarray(cv2.medianBlur(counts, 3))
-    return counts > 10 * around + 20 * max(length_s, 1.0)
-
-
 def survey_events(events: EventCache) -> Survey:
     size = events.width, events.height
     cell_px = max(2, max(size) // CELLS_ACROSS)
@@ -93,7 +86,7 @@ def survey_events(events: EventCache) -> Survey:
             last_us = int(t[-1])
         change = change[: count - first]
         times_s = start_s + (first + np.arange(len(change)) + 0.5) * BIN_S
-        beat = find_beat(change / cell_px**2, times_s, cell_px, floor=0.3)
+        beat = find_beat(change / cell_px**2, times_s, cell_px, floor=0.15)
         beats.append(beat)
         if beat:
             x, y, w, h = beat.surroundings(size)
@@ -108,5 +101,5 @@ def survey_events(events: EventCache) -> Survey:
     pauses = np.concatenate(pauses_us)
     quiet_rate = np.quantile(rates[rates > 0], 0.1)
     gaps_s = pauses[np.diff(pauses)[:, 0] * quiet_rate > _MISSED_EVENTS] / 1e6
-    hot = hot_pixels(pixels[..., 2], stop_s - start_s)
+    hot = hot_among(pixels[..., 2])
     return Survey(size, start_s, stop_s, activity, beats, hot, gaps_s)

@@ -46,7 +46,7 @@ def _switch_s(display: Events, near_s: float) -> float | None:
     _, pixel = np.unique(events.y.astype(np.int64) * events.width + events.x, return_inverse=True)
     sign = events.p * 2.0 - 1
     net, count = np.bincount(pixel, sign), np.bincount(pixel)
-    switched = (np.abs(net) >= 3) & (np.abs(net) >= 0.3 * count)
+    switched = np.abs(net) >= 0.3 * count
     if switched.sum() < _MIN_PIXELS:
         return None
     progress = np.cumsum(sign * (switched * (net / count) ** 3)[pixel])

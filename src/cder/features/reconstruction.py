@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cder.face.landmarks import Landmarker, Landmarks
-from cder.features.voxels import event_frame, hot_pixels
+from cder.features.voxels import event_frame
 from cder.media.events import Events
+from cder.media.hot_pixels import hot_pixels
 from cder.study.settings.features import VoxelSettings
 
 _STEPS = 8

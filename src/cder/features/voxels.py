@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from cder.face.crop import Map, resize_map, shift_map, source_box, warp
 from cder.media.events import Events
+from cder.media.hot_pixels import hot_pixels
 from cder.media.pixels import Box
 from cder.study.settings.features import VoxelSettings
 
@@ -13,10 +14,6 @@ Grid = NDArray[np.float32]
 
 # Cells are worked out for a block of events at a time, in vector instructions, and then added to.
 _BLOCK = 1024
-# A hot pixel fires at least this often, and this many times as often as its neighbours.
-_HOT_COUNT = 10
-_HOT_RATIO = 5
-_NEIGHBOURS = np.array([(dy, dx) for dy in range(3) for dx in range(3) if (dy, dx) != (1, 1)])
 
 
 def event_frame(events: Events) -> Grid:
@@ -40,17 +37,6 @@ def voxel_grid(
     bins_per_us = (bins - 1) / max(stop_us - start_us, 1)
     _spread(inside.t, inside.x, inside.y, inside.p, int(start_us), bins_per_us, left, top, grid)
     return grid[:bins]
-
-
-def hot_pixels(events: Events) -> NDArray[np.bool_]:
-    """Mask [height, width] the pixels that fire on their own. Real edges span several pixels."""
-    counts = np.pad(event_frame(events).sum(axis=0), 1)
-    ys, xs = np.nonzero(counts[1:-1, 1:-1] >= _HOT_COUNT)
-    around = counts[ys[:, None] + _NEIGHBOURS[:, 0], xs[:, None] + _NEIGHBOURS[:, 1]]
-    hot = np.zeros((events.height, events.width), bool)
-    # The second busiest neighbour, as the busiest may be hot as well.
-    hot[ys, xs] = counts[ys + 1, xs + 1] > _HOT_RATIO * (np.sort(around, axis=1)[:, -2] + 1)
-    return hot
 
 
 def event_features(

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from cder.face.clip import FaceClip
 from cder.face.crop import Map
-from cder.features.voxels import hot_pixels
 from cder.media.events import Events
+from cder.media.hot_pixels import hot_pixels
 
 Curve = NDArray[np.float64]
 

@@ -1,6 +1,7 @@
 """What a simulated subject does over time: sway, blinks, idle twitches and coded expressions."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,8 +92,7 @@ class Performance:
         for each in expressions:
             self._curves[4] += _pulse(t, each.onset_s, each.apex_s, each.offset_s)
         self._borders_s = [
-            (before.offset_s + after.onset_s) / 2
-            for before, after in zip(expressions, expressions[1:], strict=False)
+            (before.offset_s + after.onset_s) / 2 for before, after in pairwise(expressions)
         ]
 
     def state(self, times_s: NDArray) -> NDArray[np.float32]:
