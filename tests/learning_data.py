@@ -1,6 +1,9 @@
 """A small invented study as arrays: each class moves another part of the face."""
 
 import numpy as np
+import pytest
+
+from cder.learning.fitting import fit
 
 CLASSES = ("disgust", "happiness", "surprise")
 
@@ -32,3 +35,20 @@ def toy_study(subjects=4, each=9, noise=0.3, seed=0, side=16):
 
 def rows_of(inputs, rows):
     return {name: values[rows] for name, values in inputs.items()}
+
+
+def interrupted_fit(arguments, after_epochs):
+    """Call `fit`, and stop it as Ctrl-C would once it has saved that many epochs."""
+    from cder.learning import training
+
+    save = training.save_arrays
+
+    def save_then_stop(path, arrays, meta):
+        save(path, arrays, meta)
+        if meta["epochs"] == after_epochs:
+            raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(training, "CHECKPOINT_EVERY_S", 0)
+        patch.setattr(training, "save_arrays", save_then_stop)
+        fit(*arguments)

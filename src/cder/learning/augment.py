@@ -38,6 +38,7 @@ def _warped(field: Tensor, maps: Tensor) -> Tensor:
 
 
 def _with_u_times(batch: Batch, sign: Tensor | float) -> Batch:
-    if "flow" in batch:
-        batch["flow"][:, 0] *= sign
+    for name, field in batch.items():
+        if name.endswith("flow"):
+            field[:, 0] *= sign
     return batch

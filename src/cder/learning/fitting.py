@@ -67,7 +67,7 @@ def labels_and_subjects(
     names, people = as_labels(labels, "labels"), as_labels(subjects, "subjects")
     if len(names) != len(people):
         raise SetupError(
-            f"There are {len(names)} labels but {len(people)} subjects; give one of each per sample."
+            f"There are {len(names)} labels but {len(people)} subjects; each sample needs both."
         )
     return names, people
 

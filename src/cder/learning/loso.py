@@ -31,8 +31,8 @@ def loso(
     """Each sample's label as predicted by a model that was fitted without that sample's subject.
 
     `inputs` maps names such as "flow" to arrays with one row per sample. `settings` are keys of the
-    config's `train` section, such as `epochs=20`. `workers` processes share the folds, which changes
-    no result.
+    config's `train` section, such as `epochs=20`. `workers` processes share the folds, which
+    changes no result.
     """
     chosen = _settings(settings)
     if not isinstance(workers, int) or workers < 1:

@@ -19,7 +19,7 @@ BIAS_SD = 0.5
 def fit_stack(
     views: Sequence[View], fields: Arrays, labels: Matrix, subjects: Matrix, classes: int
 ) -> Arrays:
-    state = {}
+    state: Arrays = {}
     held_out = np.zeros((len(views), len(labels), classes))
     fair = np.zeros(len(labels), dtype=bool)
     for index, view in enumerate(views):

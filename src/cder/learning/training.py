@@ -174,9 +174,9 @@ def _torch_session(settings: TrainSettings) -> Iterator[torch.device]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with torch.random.fork_rng([torch.cuda.current_device()] if cuda else []):
-            with torch.enable_grad():
-                yield torch.device("cuda" if cuda else "cpu")
+        gpus = [torch.cuda.current_device()] if cuda else []
+        with torch.random.fork_rng(gpus), torch.enable_grad():
+            yield torch.device("cuda" if cuda else "cpu")
     finally:
         torch.set_num_threads(threads)
 

@@ -3,43 +3,23 @@
 from typing import ClassVar
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from cder.learning.fields import flow_field
 from cder.learning.learner import Arrays, Learner, Task, Training
-from cder.learning.models.layers import classifier, conv_bn, pixelwise
-from cder.learning.network import Batch, Network, Schedule, Step
+from cder.learning.models.committee import FlowCommittee, FusionCommittee
+from cder.learning.network import Network
 from cder.learning.stacking import fit_stack, stack_probabilities
 from cder.learning.svm import Matrix
 from cder.learning.views import EVENT_VIEWS, FLOW_VIEWS, View, event_maps, steadied
 
 # UF1 is highest between taking the classes as equally common (0) and as they are (1).
-PRIOR_POWER = 0.3
-
-
-class FlowCnn(Network):
-    inputs = ("flow",)
-    schedule = Schedule(epochs=40, batch=32, lr=4e-3, weight_decay=0.1)
-
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        self.layers = nn.Sequential(
-            conv_bn(3, 16, 4, stride=2),
-            conv_bn(16, 32),
-            nn.MaxPool2d(2),
-            conv_bn(32, 32),
-            classifier(32 * 7 * 7, task.classes, 0.5),
-        )
-
-    def forward(self, batch: Batch) -> Tensor:
-        return self.layers(pixelwise(batch["flow"]))
+PRIOR_POWER = 0.35
 
 
 class FlowBest(Learner):
     inputs: ClassVar[tuple[str, ...]] = ("flow",)
     views: ClassVar[tuple[View, ...]] = FLOW_VIEWS
-    network: ClassVar[type[Network]] = FlowCnn
+    network: ClassVar[type[Network]] = FlowCommittee
 
     def fields(self, inputs: Arrays) -> Arrays:
         flow = flow_field(inputs["flow"])
@@ -71,6 +51,7 @@ class FlowBest(Learner):
 class FusionBest(FlowBest):
     inputs = ("flow", "voxels")
     views = FLOW_VIEWS + EVENT_VIEWS
+    network = FusionCommittee
 
     def fields(self, inputs: Arrays) -> Arrays:
         return super().fields(inputs) | event_maps(inputs["voxels"])

@@ -25,8 +25,8 @@ KERNEL_CHUNK = 32
 def torch_scan(x: Tensor, steps: Tensor, rates: Tensor, keys: Tensor, queries: Tensor) -> Tensor:
     """With one decay per head the recurrence is a masked matrix product, so no loop is needed."""
     elapsed = (steps * rates).cumsum(1).transpose(1, 2)
-    # Above the diagonal the exponent is positive and could overflow, so it is masked first.
-    decay = (elapsed[..., :, None] - elapsed[..., None, :]).tril().exp()
+    # Masked before exp: above the diagonal it could overflow, and on it the gradient is noise.
+    decay = (elapsed[..., :, None] - elapsed[..., None, :]).tril(-1).exp()
     weights = decay * (queries @ keys.mT).tril()[:, None]
     return (weights @ (x * steps[..., None]).transpose(1, 2)).transpose(1, 2)
 

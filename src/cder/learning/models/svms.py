@@ -28,7 +28,7 @@ def _features(flow: Matrix) -> Features:
 
 
 class LbpTopSvm(Learner):
-    """CASME II's baseline: a linear SVM, with C chosen by validation among the training subjects."""
+    """CASME II's baseline: a linear SVM, with C chosen among the training subjects."""
 
     inputs = ("lbp_top",)
     # For features scaled to a mean squared length of 1; the first of equally good ones is taken.

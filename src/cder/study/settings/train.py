@@ -28,7 +28,7 @@ class TrainSettings(Section):
     label: str = Field(default="emotion", min_length=1)
     """The column to learn: `emotion`, or one of the samples sheet's own, such as an imported data
     set's `emotion_3`. Samples whose cell is empty are left out."""
-    label_map: dict[Label, Label | None] = {}
+    label_map: dict[Label, Label | None] = Field(default={})
     """Emotions to rename before training, such as `{disgust: negative}`. `null` leaves one out."""
     classes: list[Label] | None = Field(default=None, min_length=2)
     """The classes to tell apart, after `label_map`. Empty: those that occur."""
