@@ -34,6 +34,7 @@ def write_originals(folder):
     with h5py.File(folder / "a.h5", "w") as file:
         for name, column in columns.items():
             file.create_dataset(f"events/{name}", data=column, compression="gzip")
+    return events
 
 
 def damage(content, rng):
@@ -68,10 +69,11 @@ def main(folder, rounds, *suffixes):
     logging.disable()
     originals = Path(folder, "originals")
     originals.mkdir(exist_ok=True)
-    write_originals(originals)
+    events = write_originals(originals)
     for original in sorted(originals.iterdir()):
         if suffixes and original.suffix[1:] not in suffixes:
             continue
+        encoders.assert_same(read_events(original), events)
         for seed in range(int(rounds)):
             rng = np.random.default_rng(seed)
             path = Path(folder, f"{seed}-{original.name}")

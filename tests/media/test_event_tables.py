@@ -82,7 +82,7 @@ def test_a_cut_aedat_file_gives_its_readable_part(data, tmp_path):
 
 TEXTS = {
     "seconds": as_text("{s:.9f} {x} {y} {p}\n"),
-    "metavision": as_text("{x},{y},{p},{t}\n", "%geometry:640,480\n"),
+    "metavision": as_text("{x},{y},{p},{t}\n", "%geometry:640,480\n% in µs\n"),
     "size line": as_text("{s} {x} {y} {sign}\n", "640 480\n"),
     "aligned": as_text("{s:14.6f}  {x:4}\t{y:4} {p}\r\n", "# time (s) x y polarity\r\n"),
     "pandas": as_text("{n},{y},{x},{t},{on}\n", ",y,x,timestamp,p\n"),

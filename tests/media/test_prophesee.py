@@ -248,6 +248,8 @@ def test_other_readers_agree(save, data):
 
 def test_no_bytes_make_a_kernel_leave_its_arrays(tmp_path):
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_OPT": "0"}
+    # A plain processor gets the loops that the checks can see into, and the other tests miss.
+    checked["NUMBA_CPU_NAME"] = "generic"
     fuzzer = Path(encoders.__file__).with_name("fuzz_events.py")
     run = [sys.executable, fuzzer, tmp_path, "40", "raw", "dat"]
     subprocess.run(run, env=os.environ | checked, check=True)

@@ -133,6 +133,9 @@ def test_the_decoder_skips_what_no_one_needs_and_keeps_its_place(made, decoded):
         for number in range(35, 45):
             next(video.frames([number]))
         assert len(decoded) == 10
+        decoded.clear()
+        assert [number_in(frame) for frame in video.frames([1, 25, 49])] == [1, 25, 49]
+        assert len(decoded) == 3
         abandoned = video.frames([1, 12])
         next(abandoned)
         assert [number_in(frame) for frame in video.frames([2, 3, 4])] == [2, 3, 4]

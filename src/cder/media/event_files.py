@@ -76,7 +76,7 @@ def _open(path: Path, start: bytes, options: EventOptions, threads: int | None =
         return open_aedat(path, options.chunk_size)
     if start.startswith(b"#!AER-DAT"):
         raise unreadable(path, "it is AEDAT before version 4; iniVation's DV converts it")
-    if start.startswith(b"%") and (path.suffix.lower() in (".raw", ".dat") or not start.isascii()):
+    if start.startswith(b"%") and (path.suffix.lower() in (".raw", ".dat") or b"\0" in start):
         return open_prophesee(path, start, None if threads else options.chunk_size, threads or 1)
     return table_source(_open_table(path, start), options, path)
 
@@ -87,7 +87,7 @@ def _sensor(source: Source, options: EventOptions, path: Path) -> tuple[int, int
     if not (width and height):
         needed = 1, 1
         for chunk in on_sensor(source.chunks(), MAX_SENSOR_SIDE, MAX_SENSOR_SIDE, path):
-            _, across, down = inspect(chunk.t, chunk.x, chunk.y)
+            _, across, down = inspect(chunk)
             needed = max(needed[0], across), max(needed[1], down)
         width, height = width or needed[0], height or needed[1]
     if not (0 < width <= MAX_SENSOR_SIDE and 0 < height <= MAX_SENSOR_SIDE):

@@ -61,17 +61,23 @@ def blaming_the_file(path: Path, *kinds: type[Exception]) -> Iterator[None]:
 
 
 @njit(cache=True, nogil=True)
-def inspect(t: NDArray, x: NDArray, y: NDArray) -> tuple[bool, int, int]:
-    """Whether the times are in order, and the extent of x and of y."""
-    descents = 0
-    later = t[1:]
-    for i in range(len(later)):
-        descents += later[i] < t[i]
+def inspect_range(t: NDArray, x: NDArray, y: NDArray, start: int, stop: int, seen: NDArray) -> None:
+    """Add these events to `seen`: whether time ever steps back, and the extent of x and of y."""
+    steps = 0
+    for i in range(np.uint64(max(start, 1)), np.uint64(stop)):
+        steps |= t[i] - t[i - np.uint64(1)]
     top_x = top_y = np.uint16(0)
-    for i in range(len(x)):
-        top_x = max(top_x, x[i])
-        top_y = max(top_y, y[i])
-    return descents == 0, int(top_x) + 1, int(top_y) + 1
+    for i in range(np.uint64(start), np.uint64(stop)):
+        top_x, top_y = max(top_x, x[i]), max(top_y, y[i])
+    seen[0] |= steps < 0
+    seen[1], seen[2] = max(seen[1], int(top_x) + 1), max(seen[2], int(top_y) + 1)
+
+
+def inspect(events: Events) -> list[int]:
+    """Whether time ever steps back, and the extent of x and of y."""
+    seen = np.zeros(3, np.int64)
+    inspect_range(events.t, events.x, events.y, 0, len(events), seen)
+    return seen.tolist()
 
 
 @njit(cache=True, nogil=True)
@@ -103,8 +109,8 @@ def sort_in_place(events: Events, start: int = 0) -> None:
 def sorted_chunk(t: NDArray, x: NDArray, y: NDArray, p: NDArray) -> Events:
     """A reader's columns, which become ours, in the form that readers hand over."""
     events = Events(t, x, y, p, 0, 0)
-    ordered, width, height = inspect(events.t, events.x, events.y)
-    if not ordered:
+    steps_back, width, height = inspect(events)
+    if steps_back:
         sort_in_place(events)
     return replace(events, width=width, height=height)
 

@@ -51,7 +51,7 @@ class _Layout:
     def parse(self, lines: list[str]) -> NDArray:
         """The rows of numbers in these lines; ValueError if one is anything else."""
         text = "\n".join(line.rstrip(_PADDING) for line in lines if not line.startswith(_COMMENTS))
-        text = text.lower().replace("true", "1").replace("false", "0")
+        text = text.lower().replace("true", "1").replace("false", "0").replace(', "', ',"')
         text = text if self.separator == "," else text.replace(",", ".")
         # A row of our own makes NumPy insist on that many columns, even if all lines are blank.
         rows = [(self.separator or " ").join("0" * self.count), *text.split("\n")]

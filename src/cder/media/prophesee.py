@@ -6,19 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cder.errors import DataFault, Reason
 from cder.media import prophesee_words as kernels
-from cder.media.event_order import Source, inspect, sort_in_place
+from cder.media.event_order import Source, sort_in_place
 from cder.media.events import Events
 from cder.media.prophesee_header import Header, parse_header
 from cder.media.prophesee_words import COUNT, FIRST_HIGH, HIGH, LAST_HIGH, NO_BASE, ROW, WRAPS
 
-# Words per stretch: its events are still in the processor's cache when they are inspected.
+# Words per stretch: enough that Python's share of the time is small.
 STRETCH = 1 << 18
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ _ENCODINGS = {
 }
 
 
-def _spread(work: Callable[[int], T], count: int, threads: int) -> list[T]:
+def _share_out(work: Callable[[int], T], count: int, threads: int) -> list[T]:
     """Do `work` for 0 to count - 1. Each thread takes long runs, so two rarely share a page."""
     threads = min(threads, count // 4)
     if threads < 2:
@@ -64,7 +64,7 @@ class _Decoder:
         self._timed = encoding.survey is None
 
     def _survey(self, words: NDArray) -> NDArray:
-        survey = np.array([len(words), -1, -1, 0, -1, 0], np.int64)
+        survey = np.array([len(words), -1, -1, 0, -1, 0, 0], np.int64)
         if self._encoding.survey:
             survey[COUNT] = 0
             self._encoding.survey(words, survey)
@@ -103,7 +103,7 @@ class _Decoder:
         words.flags.writeable = False
         words = self._from_first_usable(words)
         stretches = [words[start : start + STRETCH] for start in range(0, len(words), STRETCH)]
-        surveys = _spread(lambda i: self._survey(stretches[i]), len(stretches), self._threads)
+        surveys = _share_out(lambda i: self._survey(stretches[i]), len(stretches), self._threads)
         states = [self._advance(*pair) for pair in zip(stretches, surveys, strict=True)]
         edges = np.cumsum([0, *(survey[COUNT] for survey in surveys)])
         events = Events.allocate(edges[-1], 0, 0)
@@ -111,25 +111,30 @@ class _Decoder:
             return events
         is_dat = self._encoding.survey is None
 
-        def fill(i: int) -> tuple[Any, ...]:
-            t, x, y, p = (column[edges[i] : edges[i + 1]] for column in events.columns)
-            self._encoding.decode(stretches[i], states[i], t, x, y, p)
-            ordered, width, height = inspect(t, x, y)
-            if not ordered and not is_dat:
-                sort_in_place(Events(t, x, y, p, 0, 0))
-            return ordered or not is_dat, width, height
+        seen = np.zeros((len(stretches), 3), np.int64)
 
-        ordered, widths, heights = zip(*_spread(fill, len(stretches), self._threads), strict=True)
+        def fill(i: int) -> None:
+            t, x, y, p = (column[edges[i] : edges[i + 1]] for column in events.columns)
+            # Its own array, or the threads would fight over one line of cache.
+            own = np.zeros(3, np.int64)
+            self._encoding.decode(stretches[i], states[i], t, x, y, p, own)
+            if own[0] and not is_dat:
+                sort_in_place(Events(t, x, y, p, 0, 0))
+                own[0] = False
+            seen[i] = own
+
+        _share_out(fill, len(stretches), self._threads)
+        steps_back, width, height = seen.max(0).tolist()
         joints = np.unique(edges)
         broken = np.flatnonzero(events.t[joints[1:-1]] < events.t[joints[1:-1] - 1])
         if is_dat:
             last_us = self._state[HIGH]
-            if not all(ordered) or len(broken) or abs(events.t[0] - last_us) >= 1 << 31:
+            if steps_back or len(broken) or abs(events.t[0] - last_us) >= 1 << 31:
                 kernels.unwrap_dat(events.t, last_us)
             self._state[HIGH] = events.t[-1]
-        if not all(ordered) or len(broken):
+        if steps_back or len(broken):
             sort_in_place(events, 0 if is_dat else joints[broken[0] + 1])
-        return replace(events, width=max(widths), height=max(heights))
+        return replace(events, width=width, height=height)
 
 
 def _blocks(path: Path, header: Header, word: np.dtype, words: int | None) -> Iterator[NDArray]:

@@ -6,47 +6,36 @@ A stretch of words is surveyed first, which needs no knowledge of what came befo
 can be surveyed side by side. The surveys, taken in order, give each stretch its starting state and
 its place in the output; then they are decoded side by side too.
 
-A branch on a word's type would be mispredicted half the time. So each piece of a stretch passes
-through one short loop without branches that carries the state from word to word, and all other
+A branch on a word's type would be mispredicted half the time. So each word of a short piece is
+turned into what it keeps of the state and what it adds, `carry` runs through those, and all other
 work is left to loops that vectorise. Unsigned indices spare Numba's test for negative ones. No
-kernel trusts the survey's count: a mapped file can change between the two passes.
+kernel trusts the survey's count: a mapped file can change between the two passes. Each inspects
+its events into `seen` while they are still in the processor's cache.
 """
 
 import numpy as np
-from numba import njit, types, uint64
-from numba.extending import intrinsic
+from numba import njit, uint64
 from numpy.typing import NDArray
+
+from cder.media.event_order import inspect_range
+from cder.media.lanes import LANES, PASS_OVER, carry, lowest_one, ones, spread
 
 # The state that carries from word to word. Only EVT3 uses more than HIGH, which is unwrapped.
 HIGH, LOW, ROW, BASE, POLARITY = range(5)
 # A survey: events, first and last high part, wraps between them, where the high part last
-# changed, and one bit for each type of word met.
-COUNT, FIRST_HIGH, LAST_HIGH, WRAPS, CHANGED_AT, TYPES = range(6)
+# changed, one bit for each type of word met, and a place after which no base or vector comes.
+COUNT, FIRST_HIGH, LAST_HIGH, WRAPS, CHANGED_AT, TYPES, VECTORS_END = range(7)
 
 EVT3_ROW, EVT3_EVENT, EVT3_BASE, EVT3_VECTOR_12, EVT3_VECTOR_8, EVT3_LOW = 0, 2, 3, 4, 5, 6
+_EVT3_VECTORS = 1 << EVT3_VECTOR_12 | 1 << EVT3_VECTOR_8
+_EVT3_EVENTS = _EVT3_VECTORS | 1 << EVT3_EVENT
 TIME_HIGH = 8
 EVT2_HIGH_BITS, EVT3_HIGH_BITS = 28, 12
 # Beyond every sensor: where a vector lies whose base was cut off.
 NO_BASE = 0x8000
 _PIECE = 512
 _DAT_WRAP = 1 << 32
-
-# EVT3's state as one number: x in bits 0-15, then polarity, row, low time and the latest word.
-_POLARITY, _ROW, _LOW, _WORD, _HAS_EVENTS = 16, 17, 28, 40, 62
-_ADDRESS, _CARRIED = (1 << _ROW) - 1, (1 << _WORD) - 1
-
-
-@intrinsic
-def _ones(_context, value):
-    return value(value), lambda _c, builder, _s, args: builder.ctpop(args[0])
-
-
-@intrinsic
-def _lowest_one(_context, value):
-    def emit(context, builder, _signature, args):
-        return builder.cttz(args[0], context.get_constant(types.boolean, False))
-
-    return value(value), emit
+_ALL = np.uint32(0xFFFFFFFF)
 
 
 @njit(cache=True, nogil=True)
@@ -87,34 +76,39 @@ def survey_evt2(words: NDArray, survey: NDArray) -> None:
 
 @njit(cache=True, nogil=True)
 def decode_evt2(
-    words: NDArray, state: NDArray, t: NDArray, x: NDArray, y: NDArray, p: NDArray
+    words: NDArray, state: NDArray, t: NDArray, x: NDArray, y: NDArray, p: NDArray, seen: NDArray
 ) -> None:
-    events, highs = np.empty(_PIECE + 1, np.uint32), np.empty(_PIECE + 1, np.uint32)
+    keeps, adds, tags, events, highs = np.empty((5, _PIECE), np.uint32)
     epoch, high = state[HIGH] >> 28, np.uint32(TIME_HIGH << 28 | state[HIGH] & 0xFFFFFFF)
     start = n = 0
     while start < len(words):
-        # A piece ends where the high part enters the other half of its range, as at any wrap.
-        other_half = np.uint32(high >> 27 ^ 1)
-        length = np.int32(min(_PIECE, len(words) - start))
-        stop = length
-        for i in range(length):
-            crosses = np.uint32(words[uint64(start + i)] >> 27) == other_half
-            stop = min(stop, np.int32(i if crosses else length))
-        if stop == 0:
-            crossing = np.int64(words[start]) & 0xFFFFFFF
-            epoch += next_high(np.int64(high) & 0xFFFFFFF, crossing, EVT2_HIGH_BITS) >> 28
-            stop = np.int32(1)
-        found = uint64(0)
+        stop, other_half, crosses = (
+            min(_PIECE, len(words) - start),
+            np.uint32(high >> 27 ^ 1),
+            False,
+        )
         for i in range(stop):
             word = words[uint64(start + i)]
-            high = word if word >> 28 == TIME_HIGH else high
-            events[found], highs[found] = word, high
-            found += uint64(word < np.uint32(2 << 28))
-        count = min(np.int64(found), len(t) - n)
+            keeps[i] = np.uint32(0) if word >> 28 == TIME_HIGH else _ALL
+            adds[i] = word & ~keeps[i]
+            tags[i] = word if word < np.uint32(2 << 28) else PASS_OVER
+            crosses |= np.uint32(word >> 27) == other_half
+        # A piece ends where the high part enters the other half of its range, as at any wrap.
+        if crosses:
+            stop = 0
+            while adds[stop] >> 27 != other_half:
+                stop += 1
+            if stop == 0:
+                crossing = np.int64(adds[0]) & 0xFFFFFFF
+                epoch += next_high(np.int64(high) & 0xFFFFFFF, crossing, EVT2_HIGH_BITS) >> 28
+                stop = 1
+        found, high = carry(keeps, adds, tags, stop, high, highs, events)
+        count = min(found, len(t) - n)
         for i in range(count):
             word, place = events[i], uint64(n + i)
             t[place] = epoch << 34 | np.int64(highs[i] & 0xFFFFFFF) << 6 | word >> 22 & 0x3F
             x[place], y[place], p[place] = word >> 11 & 0x7FF, word & 0x7FF, word >> 28
+        inspect_range(t, x, y, n, n + count, seen)
         start, n = start + stop, n + count
 
 
@@ -123,14 +117,14 @@ def survey_evt21(words: NDArray, survey: NDArray) -> None:
     for i in range(len(words)):
         word = np.int64(words[i])
         kind = word >> 60 & 0xF
-        survey[COUNT] += _ones(word & 0xFFFFFFFF) if kind < 2 else 0
+        survey[COUNT] += ones(word & 0xFFFFFFFF) if kind < 2 else 0
         if kind == TIME_HIGH:
             _note_high(survey, word >> 32 & 0xFFFFFFF, EVT2_HIGH_BITS, i)
 
 
 @njit(cache=True, nogil=True)
 def decode_evt21(
-    words: NDArray, state: NDArray, t: NDArray, x: NDArray, y: NDArray, p: NDArray
+    words: NDArray, state: NDArray, t: NDArray, x: NDArray, y: NDArray, p: NDArray, seen: NDArray
 ) -> None:
     high = state[HIGH]
     n, room = uint64(0), uint64(len(t))
@@ -142,9 +136,10 @@ def decode_evt21(
         mask = word & 0xFFFFFFFF if kind < 2 else 0
         while mask and n < room:
             t[n] = high << 6 | word >> 54 & 0x3F
-            x[n], y[n], p[n] = (word >> 43 & 0x7FF) + _lowest_one(mask), word >> 32 & 0x7FF, kind
+            x[n], y[n], p[n] = (word >> 43 & 0x7FF) + lowest_one(mask), word >> 32 & 0x7FF, kind
             n += uint64(1)
             mask &= mask - 1
+    inspect_range(t, x, y, 0, len(t), seen)
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -153,6 +148,11 @@ def _evt3_mask(word: int) -> int:
     kind = np.uint16(word >> 12)
     mask = np.uint16(word & 0xFFF if kind == EVT3_VECTOR_12 else kind == EVT3_EVENT)
     return np.uint16(word & 0xFF if kind == EVT3_VECTOR_8 else mask)  # type: ignore[return-value]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _evt3_address(word: int) -> np.uint32:
+    return np.uint32((word & 0x800) << 5 | word & 0x7FF)
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -177,10 +177,12 @@ def survey_evt3(words: NDArray, survey: NDArray) -> None:
         events = kinds = np.uint16(0)
         for i in range(min(_PIECE, len(words) - start)):
             word = words[uint64(start + i)]
-            events = np.uint16(events + _ones(_evt3_mask(word)))
+            events = np.uint16(events + ones(_evt3_mask(word)))
             kinds = np.uint16(kinds | 1 << (word >> 12))
         survey[COUNT] += events
         survey[TYPES] |= kinds
+        if kinds & (_EVT3_VECTORS | 1 << EVT3_BASE):
+            survey[VECTORS_END] = start + _PIECE
     place = 0 if survey[TYPES] >> TIME_HIGH & 1 else len(words)
     while place < len(words):
         if words[place] >> 12 == TIME_HIGH:
@@ -201,11 +203,11 @@ def carry_evt3(words: NDArray, survey: NDArray, state: NDArray) -> None:
     if changed_at >= 0:
         state[LOW] = 0
     sought = survey[TYPES] & (1 << EVT3_ROW | 1 << EVT3_LOW | 1 << EVT3_BASE)
-    if survey[TYPES] & (1 << EVT3_VECTOR_12 | 1 << EVT3_VECTOR_8):
+    if survey[TYPES] & _EVT3_VECTORS:
         sought |= 1 << EVT3_BASE
     advance, i = 0, len(words)
     while sought and i:
-        i -= 1
+        i = (min(i, survey[VECTORS_END]) if sought == 1 << EVT3_BASE else i) - 1
         word = np.int64(words[i])
         kind = word >> 12
         advance += _evt3_advance(kind) if sought >> EVT3_BASE & 1 else 0
@@ -222,71 +224,71 @@ def carry_evt3(words: NDArray, survey: NDArray, state: NDArray) -> None:
 
 @njit(cache=True, nogil=True)
 def decode_evt3(
-    words: NDArray, state: NDArray, t: NDArray, x: NDArray, y: NDArray, p: NDArray
+    words: NDArray, state: NDArray, t: NDArray, x: NDArray, y: NDArray, p: NDArray, seen: NDArray
 ) -> None:
-    keep, add = np.empty(_PIECE, np.int64), np.empty(_PIECE, np.int64)
-    records, spread = np.empty(_PIECE + 1, np.int64), np.empty(12 * _PIECE, np.int64)
-    high = state[HIGH]
-    packed = state[BASE] | state[POLARITY] << _POLARITY | state[ROW] << _ROW | state[LOW] << _LOW
+    keeps, adds, tags, records, lines, bases = np.empty((6, _PIECE), np.uint32)
+    spread_lines, spread_addresses = np.empty((2, LANES * _PIECE), np.uint32)
+    # A line is the low time above the row; an address is the polarity above x.
+    high, line = state[HIGH], np.uint32(state[LOW] << 16 | state[ROW])
+    base = np.uint32(state[POLARITY] << 16 | state[BASE])
     start = n = 0
     while start < len(words):
         length = _evt3_same_high(words, start, high)
         if length == 0:
             high = next_high(high, np.int64(words[start]) & 0xFFF, EVT3_HIGH_BITS)
-            packed &= ~(0xFFF << _LOW)
-            start += 1
+            line, start = np.uint32(line & 0xFFFF), start + 1
             continue
-        # Each word keeps some bits of the state and adds others.
+        kinds = np.uint32(0)
         for i in range(length):
-            word = np.int64(words[uint64(start + i)])
-            kind = word >> 12
-            clear = 0x7FF << _ROW if kind == EVT3_ROW else 0xFFF << _LOW if kind == EVT3_LOW else 0
-            value = (word << _ROW if kind == EVT3_ROW else word << _LOW) & clear
-            address = word & 0x7FF | (word >> 11 & 1) << _POLARITY
-            emits = 1 << _HAS_EVENTS | word << _WORD if 0b110100 >> kind & 1 else 0
-            keep[i] = _CARRIED ^ (_ADDRESS if kind == EVT3_BASE else clear)
-            add[i] = (address if kind == EVT3_BASE else value) | emits | _evt3_advance(kind)
-        found = uint64(0)
-        for i in range(length):
-            packed = (packed & keep[i]) + add[i]
-            records[found] = packed
-            found += uint64(packed >> _HAS_EVENTS)
-        packed -= max((packed & 0xFFFF) - NO_BASE, 0)
-        # A record becomes its first possible event, under the mask of those that there are.
-        count, vectors = np.int64(found), 0
+            word = np.uint32(words[uint64(start + i)])
+            kind = np.uint32(word >> 12)
+            field = np.uint32(0x7FF if kind == EVT3_ROW else 0xFFF << 16 if kind == EVT3_LOW else 0)
+            keeps[i], adds[i] = ~field, (word << 16 | word) & field
+            kinds = np.uint32(kinds | 1 << kind)
+            tags[i] = word if np.uint32(1 << kind) & _EVT3_EVENTS else PASS_OVER
+        found, line = carry(keeps, adds, tags, length, line, lines, records)
+        if kinds & (_EVT3_VECTORS | 1 << EVT3_BASE):
+            for i in range(length):
+                word = np.uint32(words[uint64(start + i)])
+                is_base = word >> 12 == EVT3_BASE
+                keeps[i] = np.uint32(0) if is_base else _ALL
+                adds[i] = _evt3_address(word) if is_base else np.uint32(_evt3_advance(word >> 12))
+            _, base = carry(keeps, adds, tags, length, base, bases, records)
+            base = np.uint32(base - max(np.int64(base & 0xFFFF) - NO_BASE, 0))
+        for i in range(found):
+            word = records[i]
+            advance = np.uint32(_evt3_advance(word >> 12))
+            bases[i] = np.uint32(bases[i] - advance) if advance else _evt3_address(word)
+            records[i] = _evt3_mask(word)
+        event_lines, addresses = lines, bases
+        if kinds & _EVT3_VECTORS:
+            event_lines, addresses = spread_lines, spread_addresses
+            found = spread(records, bases, lines, found, addresses, event_lines)
+        count = min(found, len(t) - n)
         for i in range(count):
-            word = records[i] >> _WORD & 0xFFFF
-            advance = _evt3_advance(word >> 12)
-            address = word & 0x7FF | (word >> 11 & 1) << _POLARITY
-            event = records[i] - advance if advance else records[i] & ~_ADDRESS | address
-            records[i] = event & _CARRIED | np.int64(_evt3_mask(word)) << _WORD
-            vectors |= advance
-        if vectors:
-            found = uint64(0)
-            for i in range(count):
-                mask = records[i] >> _WORD
-                while mask:
-                    spread[found] = records[i] + _lowest_one(mask)
-                    found += uint64(1)
-                    mask &= mask - 1
-        count, events = min(np.int64(found), len(t) - n), spread if vectors else records
-        for i in range(count):
-            event, place = events[i], uint64(n + i)
-            t[place] = high << 12 | event >> _LOW & 0xFFF
-            x[place], y[place], p[place] = event, event >> _ROW & 0x7FF, event >> _POLARITY & 1
+            place = uint64(n + i)
+            t[place] = high << 12 | np.int64(event_lines[i] >> 16)
+            x[place], y[place], p[place] = addresses[i], event_lines[i], addresses[i] >> 16
+        inspect_range(t, x, y, n, n + count, seen)
         start, n = start + length, n + count
 
 
 @njit(cache=True, nogil=True)
 def decode_dat(
-    words: NDArray, state: NDArray, t: NDArray, x: NDArray, y: NDArray, p: NDArray
+    words: NDArray, state: NDArray, t: NDArray, x: NDArray, y: NDArray, p: NDArray, seen: NDArray
 ) -> None:
     """Wraps are so rare that this supposes none, and `unwrap_dat` follows where there may be."""
     epoch_us = state[HIGH] & -_DAT_WRAP
-    for i in range(min(len(words), len(t))):
+    top_x = top_y = np.uint16(0)
+    steps_back, count = False, min(len(words), len(t))
+    for i in range(count):
         word = np.int64(words[i])
-        t[i] = epoch_us + (word & 0xFFFFFFFF)
-        x[i], y[i], p[i] = word >> 32 & 0x3FFF, word >> 46 & 0x3FFF, word >> 60 != 0
+        column, row = np.uint16(word >> 32 & 0x3FFF), np.uint16(word >> 46 & 0x3FFF)
+        t[i], x[i], y[i], p[i] = epoch_us + (word & 0xFFFFFFFF), column, row, word >> 60 != 0
+        # Here, unlike afterwards, looking costs nothing: the loop waits for memory.
+        top_x, top_y = max(top_x, column), max(top_y, row)
+        steps_back |= np.uint32(word) < np.uint32(words[uint64(i - 1)]) if i else False
+    seen[0], seen[1], seen[2] = steps_back, int(top_x) + 1, int(top_y) + 1
 
 
 @njit(cache=True, nogil=True)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 PARQUET_KEY = b"cder"
 _HEADER = "_cder"
+_SIGNS_OF_DAMAGE = (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error)
 
 Meta = dict[str, Any]
 PathLike = str | os.PathLike[str]
@@ -82,8 +83,8 @@ def refusing_damage(path: PathLike, *kinds: type[Exception]) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        signs = (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error, *kinds)
-        if not isinstance(error, signs) or isinstance(error, SetupError) or is_the_machines(error):
+        damage = isinstance(error, (*_SIGNS_OF_DAMAGE, *kinds))
+        if not damage or isinstance(error, SetupError) or is_the_machines(error):
             raise
         raise SetupError(
             f"{path} is damaged or was not written by cder ({error}). "

@@ -119,11 +119,8 @@ class Video:
         y = self.index.height - y - height if mirror_y else y
         box = (y, x, height, width) if transposed else (x, y, width, height)
         size = (size[1], size[0]) if transposed else size
-        wanted, last = set(positions), max(positions, default=0)
-        for position in positions:
-            if self._decoder is None:
-                self._decoder = FrameDecoder(self.path, self.index, self._threads)
-            frame = self._decoder.frame(position, wanted, last)
+        self._decoder = self._decoder or FrameDecoder(self.path, self.index, self._threads)
+        for position, frame in zip(positions, self._decoder.frames(positions), strict=True):
             stored = frame.width, frame.height
             self._check_size(position, *(stored[::-1] if transposed else stored))
             picture = self._convert(frame, grey, box, size)

@@ -5,8 +5,8 @@ identity never rests on what a container makes of its timestamps after a seek.
 """
 
 from collections import deque
-from collections.abc import Container, Iterator
-from itertools import chain
+from collections.abc import Container, Iterator, Sequence
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import av
@@ -105,21 +105,25 @@ class FrameDecoder:
         row = self._next_row
         packet = next(self._packets, None) if row < len(self._positions) else None
         if packet is None:
-            self._drained = True
-        else:
-            if packet.size != self._index.packets["size"][row]:
-                raise DataFault(
-                    Reason.UNREADABLE_VIDEO,
-                    f"{self._path.name} is damaged, or has changed since its frames were listed.",
-                )
-            self._next_row += 1
-            packet.pts = row
-            position = int(self._positions[row])
-            skip = self._may_skip and position < unwanted_before and position not in wanted
-            self._stream.codec_context.skip_frame = "NONREF" if skip else "DEFAULT"
-            if skip:
-                self._skipped.add(position)
+            self._drain()
+            return
+        if packet.size != self._index.packets["size"][row]:
+            raise DataFault(
+                Reason.UNREADABLE_VIDEO,
+                f"{self._path.name} is damaged, or has changed since its frames were listed.",
+            )
+        self._next_row += 1
+        packet.pts = row
+        position = int(self._positions[row])
+        skip = self._may_skip and position < unwanted_before and position not in wanted
+        self._stream.codec_context.skip_frame = "NONREF" if skip else "DEFAULT"
+        if skip:
+            self._skipped.add(position)
         self._ready.extend(decode(self._stream, packet, self._path))
+
+    def _drain(self) -> None:
+        self._drained = True
+        self._ready.extend(decode(self._stream, None, self._path))
 
     def _position_of(self, frame: av.VideoFrame) -> int:
         """A frame's place in the index, or -1 while that is unknown."""
@@ -135,22 +139,35 @@ class FrameDecoder:
         second = self._key_rows[self._key_rows.searchsorted(self._start_row, "right")]
         return int(self._positions[second]) if row >= second else -1
 
-    def frame(self, position: int, wanted: Container[int], last_wanted: int) -> av.VideoFrame:
-        """Decode one frame. Knowing which others will be asked for lets the rest be skipped."""
+    def frames(self, positions: Sequence[int]) -> Iterator[av.VideoFrame]:
+        """Knowing all that will be asked for lets the rest be skipped."""
+        wanted, last_wanted = set(positions), max(positions, default=0)
+        for position, following in zip_longest(positions, positions[1:], fillvalue=-1):
+            yield self._frame(position, following, wanted, last_wanted)
+
+    def _frame(
+        self, position: int, following: int, wanted: Container[int], last_wanted: int
+    ) -> av.VideoFrame:
         if self._last is not None and position == self._last_position:
             return self._last
-        key = self._key_for(position)
+        key, row = self._key_for(position), self._rows[position]
         if (
             position < self._last_position
             or position in self._skipped
             or not self._start_row <= self._key_rows[key] <= self._next_row
+            or (self._drained and row >= self._next_row)
         ):
             self._seek(key)
+        may_jump = following > position and not self._index.counted
+        resume_row = self._key_rows[self._key_for(following)] if may_jump else 0
         while self._last_position < position and (self._ready or not self._drained):
             if self._ready:
                 frame = self._ready.popleft()
                 if (found := self._position_of(frame)) >= 0:
                     self._last, self._last_position = frame, found
+            elif row < self._next_row < resume_row:
+                # A seek follows anyway, so decode nothing more just to push this frame out.
+                self._drain()
             else:
                 self._feed(last_wanted, wanted)
         if self._last is None or self._last_position != position:

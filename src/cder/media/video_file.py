@@ -2,9 +2,9 @@
 
 import errno
 import math
-from fractions import Fraction
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 
 import av
