@@ -102,9 +102,13 @@ def test_choice_among_copies_of_the_frames(source, run, frames, folder):
 def test_a_clip_that_only_another_copy_has_is_taken_from_it(source, run):
     look_alikes.casme2(source, ["selected", "cropped"])
     shutil.rmtree(source / "CASME2_RAW_selected/sub03/EP09f")
+    (source / "CASME2_RAW_selected/sub02/EP01_2/img9.jpg").unlink()
     shutil.rmtree(source / "Cropped/Cropped/sub01")
     result = run("casme2")
-    assert [r.recording for r in result.study.recordings if r.cropped] == ["sub03_EP09f"]
+    assert [r.recording for r in result.study.recordings if r.cropped] == [
+        "sub02_EP01_2",
+        "sub03_EP09f",
+    ]
     assert ("sub03_EP09f", "video", "selected", "cropped") in result.repairs
 
 
@@ -237,6 +241,14 @@ def test_casme_sq_from_its_videos(source, run):
     assert result.recording("s15_anger1_1").video.name == "15_0401rude.avi"
     assert result.excluded.keys() == {"s15_disgust1_1", "s19_happy1_1"}
 
+    # Pictures of the same recording that end early serve its first sample only.
+    look_alikes.write_frames(source / "rawpic/s15/15_0401rude", range(1, 11))
+    look_alikes.write_frames(source / "rawpic/s15/15_0101teeth", range(1, 11))
+    (source / "rawpic/s15/15_0401rude/img8.jpg").unlink()
+    import_dataset("casme_sq", source, source.parent / "both")
+    both = Result(source.parent / "both")
+    assert [both.recording(f"s15_anger1_{n}").video.suffix for n in (1, 2)] == ["", ".avi"]
+
 
 @pytest.mark.parametrize("whole", [True, False])
 def test_casme3(source, run, whole):
@@ -304,6 +316,7 @@ def test_a_preset_comes_with_its_own_models(source, run):
     variants = run("casme2", preset="casme2").config.variants()
     assert len(variants) == 12
     assert variants["main"].train.models == ["majority", "lbp_top_svm"]
+    assert variants["main"].train.class_of("negative") == "negative"
 
 
 def test_a_study_that_holds_its_frames_can_be_moved(tmp_path):

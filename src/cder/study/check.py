@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from cder.errors import CderError, DataFault
+from cder.errors import CderError, DataFault, Reason
 from cder.media.event_files import iter_events
 from cder.media.video import Video, VideoIndex
 from cder.study.config import Config, inspect_config
@@ -12,8 +12,6 @@ from cder.study.problems import Findings
 from cder.study.records import Recording, Sample, Study
 from cder.study.sheets import inspect_study
 from cder.study.spans import resolve_span
-
-_REPLACE = "Replace the file, or fill in `exclude`; a run goes on without it."
 
 
 def check_study(
@@ -56,7 +54,7 @@ def _check_recording(
                 index = video.index
                 next(video.frames(index.numbers[:1], grey=True))
         except (CderError, OSError) as error:
-            findings.problems.append(f"{where}, column `video`: {error} {_REPLACE}")
+            findings.problems.append(f"{where}, column `video`: {_with_remedy(error)}")
         else:
             for column in ("clock_video", "face"):
                 findings.problems += _outside(recording, column, index.width, index.height, where)
@@ -69,12 +67,16 @@ def _check_recording(
                 findings.problems += _span_problems(sample, index, config)
     if recording.events:
         try:
-            events = next(iter_events(recording.events, **config.events.model_dump()), None)
+            if next(iter_events(recording.events, **config.events.model_dump()), None) is None:
+                raise DataFault(Reason.NO_EVENTS, f"{recording.events.name} holds no events.")
         except (CderError, OSError) as error:
-            findings.problems.append(f"{where}, column `events`: {error} {_REPLACE}")
-        else:
-            if events is None:
-                findings.problems.append(f"{where}, column `events`: it holds none. {_REPLACE}")
+            findings.problems.append(f"{where}, column `events`: {_with_remedy(error)}")
+
+
+def _with_remedy(error: Exception) -> str:
+    if isinstance(error, DataFault):
+        return f"{error} Replace it or fill in `exclude`; a run records the reason and goes on."
+    return str(error)
 
 
 def _outside(

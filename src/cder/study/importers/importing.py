@@ -166,7 +166,7 @@ class _Builder:
             else:
                 row.changes.append(Change("note", f"It shares its name with {first['sample']}."))
         if row.clip and row.clip.tree != self.tree:
-            why = f"Its frames are not usable in {self.tree[1].name}; another copy is taken."
+            why = f"{self.tree[1].name} lacks frames of it; another copy is taken."
             row.changes.append(Change("repaired", why, "video", self.tree[0], row.clip.kind))
         recording = self._recording(sample, subject, row.clip)
         self.samples[sample.casefold()] = {"sample": sample, "recording": recording, **row.cells}
@@ -174,10 +174,14 @@ class _Builder:
 
     def _recording(self, sample: str, subject: str, clip: Clip | None) -> str:
         """The recording's id. Samples of one whole recording share it."""
-        shared = clip is not None and clip.whole
-        name = f"{subject}_{clip.name}" if clip and shared else sample
+        key = str(clip.path) if clip else sample
+        name = f"{subject}_{clip.name}" if clip and clip.whole else sample
+        if key not in self.recordings and name in (
+            r["recording"] for r in self.recordings.values()
+        ):
+            name = f"{sample}_copy"
         row = self.recordings.setdefault(
-            str(clip.path) if clip else sample,
+            key,
             {
                 "recording": name,
                 "subject": subject,

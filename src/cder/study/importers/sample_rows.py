@@ -66,15 +66,21 @@ def _take_frames(
     copies: Sequence[Clip],
     dataset: DataSet,
 ) -> str | None:
-    """Use the first copy that gives a sample, or return why none does."""
+    """Use the first complete copy, or else the first usable one, or return why there is none."""
     faults = []
+    usable: list[tuple[Clip, Frames, dict[str, str]]] = []
     for clip in copies:
         try:
             frames, why = repair_frames(coded, clip.numbers, clip.whole, dataset.fps)
         except DataFault as fault:
             faults.append(str(fault))
             continue
-        row.clip = clip
+        if all(frames[end] == coded[end] or not coded[end] for end in ("onset", "offset")):
+            usable.insert(0, (clip, frames, why))
+            break
+        usable.append((clip, frames, why))
+    if usable:
+        row.clip, frames, why = usable[0]
         row.cells |= frames
         # A data set that codes no frames at all has nothing to repair.
         row.changes += [

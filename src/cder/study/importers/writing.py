@@ -11,7 +11,7 @@ from cder.study.tables import write_csv
 from cder.study.template import RECORDINGS_FILE, SAMPLES_FILE, check_preset, new_files
 
 REPAIRS_FILE = "config/repairs.csv"
-MODELS = ("majority", "lbp_top_svm", "ststnet", "flow_best")
+MODELS = "majority, lbp_top_svm, ststnet, flow_best"
 _REPAIR_COLUMNS = ("sample", "sheet_row", "action", "column", "was", "now", "why")
 
 Rows = Sequence[Mapping[str, object]]
@@ -68,7 +68,8 @@ class Imported:
             "labels:",
             f"  scheme: {rules}",
             "train:",
-            *([] if preset else [f"  models: [{', '.join(MODELS)}]"]),
+            # A preset's own classes would drop the samples of any other scheme.
+            *(["  classes: null", "  rest: null"] if preset else [f"  models: [{MODELS}]"]),
             "  # The classes: a column of samples.csv. A sample with an empty cell is left out.",
             *(f"  #   {name}: {self.class_counts(name)}" for name in ("emotion", *self.schemes)),
             f"  label: {self.label}",
