@@ -51,7 +51,7 @@ def event_activity(survey: Survey) -> NDArray[np.float64]:
 
 
 def propose_offsets(video: NDArray, events: NDArray, start_s: float, count: int) -> list[float]:
-    """Up to `count` offsets, the likeliest first. `start_s` is the time of the events' first bin."""
+    """Up to `count` offsets, the likeliest first. The events' first bin starts at `start_s`."""
     length = fft.next_fast_len(len(video) + len(events), real=True)
     lags = np.arange(-len(video) + 1, len(events))
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from cder.alignment.activity import propose_offsets
+from cder.alignment.beat import in_box
 from cder.alignment.case import Case
 from cder.alignment.changes import time_by_changes
 from cder.alignment.fusion import KINDS, Estimate, Line, fit_line
 from cder.alignment.levels import time_by_levels
 from cder.alignment.match import Match, agreement_of, first_map, rough_line, settle_maps
 from cder.alignment.search import ANY, USUAL
-from cder.alignment.ticks import Tick, find_ticks, in_box, time_by_ticks
+from cder.alignment.ticks import Tick, find_ticks, time_by_ticks
 from cder.errors import DataFault, Reason
 from cder.face.crop import Map
 from cder.media.events import Events, concatenate

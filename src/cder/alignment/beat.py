@@ -10,10 +10,16 @@ from numpy.typing import NDArray
 from cder.alignment.footage import Stretch
 from cder.alignment.result import Box
 from cder.face.crop import Map, map_points
+from cder.media.event_cache import EventCache
+from cder.media.events import Events
 
 CELLS_ACROSS = 80
 _MIN_BEATS = 3
 _GREY_NOISE = 12
+_HALF_WINDOW_S = 0.05
+"""In a tenth of a second, hundredths digits and mains flicker come back to where they were."""
+_MIN_PIXELS = 6
+_SUDDEN_US = 6000
 
 
 def mapped_box(matrix: Map, box: tuple[float, ...], size: tuple[int, int]) -> Box:
@@ -61,7 +67,7 @@ def find_beat(
     # A tick is over at once; a movement builds up and dies away.
     padded = np.pad(change, ((2, 2), (0, 0), (0, 0)))
     rest = np.maximum(usual, np.maximum(padded[:-4], padded[4:]))
-    spikes = np.maximum(change - 2 * rest - floor, 0)
+    spikes = np.maximum(change - 1.5 * rest - floor, 0)
     best = floor, 0.0, spikes[0], (0, 0)
     for first_s in times_s[times_s < times_s[0] + 1]:
         # A tick in mid-exposure is shared between two steps.
@@ -92,6 +98,38 @@ def find_beat(
     digits &= (np.abs(rows - row) <= reach / 2) & (np.abs(columns - column) <= reach)
     x, y, w, h = (cell_px * n for n in cv2.boundingRect(digits.astype(np.uint8)))
     return Beat((x, y, w, h), float(time_s)) if w else None
+
+
+def in_box(events: Events, box: Box) -> Events:
+    x, y, w, h = box
+    return events[(events.x >= x) & (events.x < x + w) & (events.y >= y) & (events.y < y + h)]
+
+
+def switch_s(display: Events, near_s: float) -> float | None:
+    """When the pixels that ended up different around this time were half-way there."""
+    events = display.between((near_s - _HALF_WINDOW_S) * 1e6, (near_s + _HALF_WINDOW_S) * 1e6)
+    _, pixel = np.unique(events.y.astype(np.int64) * events.width + events.x, return_inverse=True)
+    sign = events.p * 2.0 - 1
+    net, count = np.bincount(pixel, sign), np.bincount(pixel)
+    switched = np.abs(net) >= 0.3 * count
+    if switched.sum() < _MIN_PIXELS:
+        return None
+    progress = np.cumsum(sign * (switched * (net / count) ** 3)[pixel])
+    early, half, late = events.t[[(progress >= q * progress[-1]).argmax() for q in (0.3, 0.5, 0.7)]]
+    return half / 1e6 if late - early < _SUDDEN_US else None
+
+
+def confirmed(beat: Beat, events: EventCache) -> Beat | None:
+    """The beat with the exact time of a tick, if its switches are sudden and a second apart."""
+    times_s: list[float] = []
+    for second in range(_MIN_BEATS + 1):
+        near_s = beat.time_s + second
+        window = events.window((near_s - _HALF_WINDOW_S) * 1e6, (near_s + _HALF_WINDOW_S) * 1e6)
+        if time_s := switch_s(in_box(window, beat.box), near_s):
+            if any(abs(time_s - second - other_s) < _SUDDEN_US / 2e6 for other_s in times_s):
+                return Beat(beat.box, time_s - second)
+            times_s.append(time_s - second)
+    return None
 
 
 def beat_in_video(stretch: Stretch) -> Beat | None:

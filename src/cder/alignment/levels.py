@@ -145,6 +145,8 @@ def time_by_levels(scene: Scene, homography: Map) -> Estimate | None:
     time_s = float(np.average(t_s[1], weights=weight * per_s**2))
     # Frames that miss what happens between them, by blur or by speed, fit badly and pull early.
     misfit = max(spread / threshold - _CLEAN_MISFIT, 0)
+    if misfit > 1:
+        return None
     scatter_s = np.hypot(_OVERCONFIDENCE / np.sqrt(information.sum()), 0.01 * interval_s)
     bias_s = (0.012 + 0.25 * misfit) * interval_s
     return Estimate("levels", time_s, row_px, shift_s, scatter_s, bias_s)

@@ -6,7 +6,7 @@ from itertools import chain, dropwhile
 import numpy as np
 from numpy.typing import NDArray
 
-from cder.alignment.beat import mapped_box, slices
+from cder.alignment.beat import in_box, mapped_box, slices
 from cder.alignment.case import Case
 from cder.alignment.digits import READERS
 from cder.alignment.footage import Stretch
@@ -14,7 +14,6 @@ from cder.alignment.match import first_map, settle_maps
 from cder.alignment.photo import find_by_photo
 from cder.alignment.result import Box
 from cder.alignment.search import ANY, USUAL
-from cder.alignment.ticks import in_box
 from cder.alignment.triggers import REST_S, event_trigger_s, video_trigger_s
 from cder.errors import DataFault, Reason
 from cder.media.image_folder import read_image

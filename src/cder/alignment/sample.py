@@ -1,7 +1,8 @@
 """Checks a recording's alignment within one sample's own window."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -66,8 +67,17 @@ def _spans(scene: Scene, clip: FaceClip) -> NDArray[np.int64]:
     return spans[wobbles[spans[:, 0]] == wobbles[spans[:, 1]]]
 
 
+def _focused(scene: Scene, spans: NDArray) -> Scene:
+    """Weigh the places that move, so that noise elsewhere does not drown a small expression."""
+    change = scene.thumbnails[spans[:, 1]] - scene.thumbnails[spans[:, 0]]
+    energy = cv2.GaussianBlur((change**2).sum(0), (0, 0), 1.5)
+    focus = np.clip(5 * energy / (energy.max() + 1e-12), 0.02, 1)
+    return replace(scene, weight=scene.weight * cv2.resize(focus, scene.stretch.size))
+
+
 def _best_map(scene: Scene, spans: NDArray, views: list[Map]) -> SampleMap:
     """One of the recording's maps, unless the window clearly shows that a camera has moved."""
+    scene = _focused(scene, spans)
     scored = [SampleMap(view, agreement(scene, spans, view).pooled) for view in views]
     best = max(scored, key=lambda each: each.agreement)
     starts = [best.homography]

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from cder.alignment.beat import CELLS_ACROSS, Beat, find_beat, slices
+from cder.alignment.beat import CELLS_ACROSS, Beat, confirmed, find_beat, slices
 from cder.alignment.result import Box
 from cder.media.event_cache import EventCache
 from cder.media.hot_pixels import hot_among
@@ -87,6 +87,7 @@ def survey_events(events: EventCache) -> Survey:
         change = change[: count - first]
         times_s = start_s + (first + np.arange(len(change)) + 0.5) * BIN_S
         beat = find_beat(change / cell_px**2, times_s, cell_px, floor=0.15)
+        beat = beat and confirmed(beat, events)
         beats.append(beat)
         if beat:
             x, y, w, h = beat.surroundings(size)

@@ -10,14 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cder.alignment.beat import Beat, slices
+from cder.alignment.beat import Beat, slices, switch_s
 from cder.alignment.footage import Stretch
 from cder.alignment.fusion import Estimate
 from cder.face.crop import map_points
 from cder.media.events import Events
 
-_HALF_WINDOW_S = 0.05
-"""In a tenth of a second, hundredths digits and mains flicker come back to where they were."""
 _MIN_PIXELS = 6
 _MIN_STEP_GREY = 40
 _MAX_INTERVAL_FOR_TENTHS_S = 0.042
@@ -33,25 +31,6 @@ class Tick:
     frames_s: NDArray[np.float64]
     shares: NDArray[np.float64]
     """How much of the new reading each of those frames shows."""
-
-
-def in_box(events: Events, box: tuple[int, int, int, int]) -> Events:
-    x, y, w, h = box
-    return events[(events.x >= x) & (events.x < x + w) & (events.y >= y) & (events.y < y + h)]
-
-
-def _switch_s(display: Events, near_s: float) -> float | None:
-    """When the pixels that ended up different around this time were half-way there."""
-    events = display.between((near_s - _HALF_WINDOW_S) * 1e6, (near_s + _HALF_WINDOW_S) * 1e6)
-    _, pixel = np.unique(events.y.astype(np.int64) * events.width + events.x, return_inverse=True)
-    sign = events.p * 2.0 - 1
-    net, count = np.bincount(pixel, sign), np.bincount(pixel)
-    switched = np.abs(net) >= 0.3 * count
-    if switched.sum() < _MIN_PIXELS:
-        return None
-    progress = np.cumsum(sign * (switched * (net / count) ** 3)[pixel])
-    early, half, late = events.t[[(progress >= q * progress[-1]).argmax() for q in (0.3, 0.5, 0.7)]]
-    return half / 1e6 if late - early < 6000 else None
 
 
 def _shares(patches: NDArray[np.uint8], calm: NDArray[np.bool_]) -> NDArray[np.float64] | None:
@@ -71,31 +50,29 @@ def _shares(patches: NDArray[np.uint8], calm: NDArray[np.bool_]) -> NDArray[np.f
 def find_ticks(
     stretch: Stretch, video_beat: Beat, display: Events, second_s: float, offset_s: float
 ) -> list[Tick]:
-    """Pair up the ticks of a stretch. `display` is the clock's events; `second_s` near a tick."""
+    """Pair up the ticks of a stretch. `display` is the clock's events; `second_s` one tick."""
     times_s, interval_s = stretch.times_s, stretch.interval_s
     patches = stretch.frames[:, *slices(video_beat.box)]
     # A hundredths digit changes within every exposure.
     calm = (np.abs(np.diff(patches.astype(int), axis=0)) > _MIN_STEP_GREY / 2).mean(0) < 0.4
     start_s, stop_s = offset_s + times_s[[0, -1]]
-    seconds_s = np.arange(start_s + (second_s - start_s) % 1, stop_s, 1.0)
-    exact_s = [t - n for n, near in enumerate(seconds_s) if (t := _switch_s(display, near))]
-    if not exact_s or not calm.any():
+    if not calm.any():
         return []
     period_s = 0.1 if interval_s < _MAX_INTERVAL_FOR_TENTHS_S else 1.0
     x, y, w, h = video_beat.box
     row_px = map_points(np.linalg.inv(stretch.from_video), np.array([x + w / 2, y + h / 2]))[1]
     ticks = []
-    for near_s in np.arange(start_s + (np.median(exact_s) - start_s) % period_s, stop_s, period_s):
-        if (switch_s := _switch_s(display, near_s)) is None:
+    for near_s in np.arange(start_s + (second_s - start_s) % period_s, stop_s, period_s):
+        if (tick_s := switch_s(display, near_s)) is None:
             continue
         reach_s = max(0.75 * interval_s, 0.012)
-        first, last = times_s.searchsorted(switch_s - offset_s + np.array([-reach_s, reach_s]))
+        first, last = times_s.searchsorted(tick_s - offset_s + np.array([-reach_s, reach_s]))
         if first < 1 or last >= len(times_s) or not stretch.steady[first - 1 : last].all():
             continue
         if times_s[last] - times_s[first - 1] > 2 * reach_s + 2.2 * interval_s:
             continue
         if (shares := _shares(patches[first - 1 : last + 1], calm)) is not None:
-            ticks.append(Tick(switch_s - offset_s, row_px, times_s[first:last], shares[1:-1]))
+            ticks.append(Tick(tick_s - offset_s, row_px, times_s[first:last], shares[1:-1]))
     return [tick for tick in ticks if len(tick.shares)]
 
 
