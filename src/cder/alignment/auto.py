@@ -18,7 +18,9 @@ from cder.face.crop import Map
 from cder.media.events import Events, concatenate
 
 _PROPOSALS = 6
+# A rival is too close if it agrees nearly as well and leaves not much more unexplained.
 _RIVAL_SHARE = 0.85
+_RIVAL_MISFIT = 1.5
 _SAME_OFFSET_S = 0.1
 
 
@@ -40,9 +42,9 @@ def _span_s(case: Case, offset_s: float) -> tuple[float, float]:
 def _prove(case: Case, offset_s: float, matrix: Map) -> tuple[float, Match] | None:
     scenes = case.scenes_at(offset_s)
     line, _ = rough_line(scenes, [matrix] * len(scenes), np.ptp(_span_s(case, offset_s)))
-    offset_s += float(line.at(np.mean(_span_s(case, offset_s))))
-    match = settle_maps(case.scenes_at(offset_s), matrix)
-    return (offset_s, match) if match else None
+    by_s = float(line.at(np.mean(_span_s(case, offset_s))))
+    match = settle_maps([scene.earlier(by_s) for scene in scenes], matrix)
+    return (offset_s + by_s, match) if match else None
 
 
 def find_match(case: Case) -> tuple[float, Match] | None:
@@ -70,7 +72,9 @@ def _beat_rivals(
                 proved += filter(None, [_prove(case, offset_s, matrix)])
     best_s, best = max(proved, key=lambda each: each[1].agreement)
     for offset_s, rival in proved:
-        if abs(offset_s - best_s) > apart_s and rival.agreement > _RIVAL_SHARE * best.agreement:
+        close = rival.agreement > _RIVAL_SHARE * best.agreement
+        close &= 1 - rival.agreement**2 < _RIVAL_MISFIT * (1 - best.agreement**2)
+        if close and abs(offset_s - best_s) > apart_s:
             raise DataFault(
                 Reason.UNCERTAIN_OFFSET,
                 f"The motion repeats: offsets of {best_s:.3f} s and {offset_s:.3f} s fit about "

@@ -4,6 +4,7 @@
 
 - `gaps_s` [n, 2]: event times in which nothing was recorded, from −inf to +inf.
 - `views` [n, 3, 3] and `view_times_s` [n]: the map that held around each video time.
+- `response` [256]: the log intensity that the events see for each grey value.
 - `frame`, `frame_from_video`: a grey frame, and the map from full-size video pixels to it.
 - `overlay`: ON minus OFF events of that frame's moment, in its pixels.
 - `event_counts`: events per pixel in one second.
@@ -71,6 +72,7 @@ class Case:
         views = match.views
         self.known |= {"homography": views[0].ravel().tolist(), "views": len(views)}
         self.known["agreement"] = match.agreement
+        self.evidence["response"] = match.scenes[0].response
         self.evidence["views"] = np.array(match.maps)
         self.evidence["view_times_s"] = np.array([s.stretch.middle_s for s in match.scenes])
 

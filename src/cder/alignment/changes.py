@@ -13,8 +13,11 @@ from cder.face.crop import Map
 _SIDE = 80
 _SPANS = 40
 _MIN_CORRELATION = 0.15
-_PEAK_SCATTER = 0.04
-"""A peak's place varies by about this share of its width, between stretches of one recording."""
+_PEAK_SCATTER = 0.3
+"""A single span places the peak to about this share of its width."""
+_EXPOSURES = (0.4, 0.95)
+_SHORTEST_SPAN_S = 0.025
+"""At high frame rates, too little happens from one frame to the next."""
 
 
 def without_lag(burst: Burst) -> Burst:
@@ -37,48 +40,64 @@ def without_lag(burst: Burst) -> Burst:
     return replace(burst.only(source[order]), t_s=t_s[order])
 
 
-def scan_changes(scene: Scene, homography: Map, shifts_s: NDArray, strict: bool) -> NDArray:
-    """The correlation over the liveliest frame intervals, with the events earlier by each shift.
+def scan_changes(
+    scene: Scene,
+    homography: Map,
+    shifts_s: NDArray,
+    spans: NDArray | None = None,
+    exposures: tuple[float, ...] = (0.5,),
+) -> NDArray[np.float64]:
+    """The correlation with the events earlier by each shift; [exposures, shifts].
 
-    `strict` leaves out the intervals that any shift would push past the events' ends or gaps.
+    An exposure is a share of the frame interval.
     """
-    interval_s = scene.stretch.interval_s
-    margin_s = float(np.abs(shifts_s).max()) + interval_s / 4 if strict else 0.0
-    spans = scene.liveliest(scene.spans(max(interval_s, 0.025), margin_s), _SPANS)
+    spans = _short_spans(scene, 0.0) if spans is None else spans
+    curves = np.zeros((len(exposures), len(shifts_s)))
     if not len(spans):
-        return np.zeros(len(shifts_s))
+        return curves
     grid = scene.grid(homography, _SIDE)
     seen = scene.weight_on(homography, grid) > 0
     video = scene.video_changes_on(spans, homography, grid) * seen
     energy = np.einsum("kij,kij->k", video, video)
     # One jolt must not outweigh the rest.
     say = np.minimum(1, 4 * np.quantile(energy, 0.8) / (energy + 1e-20))
-    spans_s, curve = scene.stretch.times_s[spans], []
-    for shift_s in shifts_s:
-        events = event_changes(scene.burst, spans_s + shift_s, interval_s / 2, grid) * seen
+    for row, column in np.ndindex(curves.shape):
+        spans_s = scene.stretch.times_s[spans] + shifts_s[column]
+        ramp_s = exposures[row] * scene.stretch.interval_s
+        events = event_changes(scene.burst, spans_s, ramp_s, grid) * seen
         dot, size = (np.einsum("kij,kij->k", each, events) @ say for each in (video, events))
-        curve.append(dot / np.sqrt(size * (energy @ say) + 1e-20))
-    return np.array(curve, np.float64)
+        curves[row, column] = dot / np.sqrt(size * (energy @ say) + 1e-20)
+    return curves
 
 
-def best_shift_s(shifts_s: NDArray, curve: NDArray) -> float:
+def _short_spans(scene: Scene, margin_s: float) -> NDArray[np.int64]:
+    return scene.liveliest(scene.spans(_SHORTEST_SPAN_S, margin_s), _SPANS)
+
+
+def _best_shift_s(shifts_s: NDArray, curve: NDArray) -> float:
     peak = int(curve.argmax())
     return float(np.interp(peak + vertex(curve, peak), np.arange(len(curve)), shifts_s))
 
 
 def time_by_changes(scene: Scene, homography: Map) -> Estimate | None:
     """Blur does not trouble this estimate, so it is the one to trust for fast motion."""
-    interval_s = max(scene.stretch.interval_s, 0.025)
+    interval_s = max(scene.stretch.interval_s, _SHORTEST_SPAN_S)
     shifts_s = np.linspace(-0.45, 0.45, 7) * interval_s
+    # Spans that a shift would push far into a gap, or past the events' ends, would vote against it.
+    spans = _short_spans(scene, 0.45 * interval_s)
     prompt = replace(scene, burst=without_lag(scene.burst))
-    lagging, curve = (scan_changes(each, homography, shifts_s, True) for each in (scene, prompt))
-    peak = int(np.clip(curve.argmax(), 1, len(curve) - 2))
-    bend = (2 * curve[peak] - curve[peak - 1] - curve[peak + 1]) / np.diff(shifts_s)[0] ** 2
-    if curve.max() < _MIN_CORRELATION or bend <= 0:
+    curves = scan_changes(prompt, homography, shifts_s, spans, _EXPOSURES)
+    row = int(curves.max(1).argmax())
+    curve = curves[row]
+    peak = int(curve.argmax())
+    if curve[peak] < _MIN_CORRELATION or peak in (0, len(curve) - 1):
         return None
-    shift_s = best_shift_s(shifts_s, curve)
+    bend = (2 * curve[peak] - curve[peak - 1] - curve[peak + 1]) / np.diff(shifts_s)[0] ** 2
+    shift_s = _best_shift_s(shifts_s, curve)
     # The lag is removed only roughly: the more of it there was, the more may be left.
-    lag_s = abs(best_shift_s(shifts_s, lagging) - shift_s)
-    scatter_s = _PEAK_SCATTER * np.sqrt((1 - curve.max()) / bend) + 0.5 * lag_s
+    (lagging,) = scan_changes(scene, homography, shifts_s, spans, _EXPOSURES[row : row + 1])
+    lag_s = abs(_best_shift_s(shifts_s, lagging) - shift_s)
+    width_s = np.sqrt((1 - curve[peak]) / (bend + 1e-9))
+    scatter_s = _PEAK_SCATTER * width_s / np.sqrt(len(spans)) + 0.5 * lag_s
     bias_s = 0.6 * lag_s + 0.01 * interval_s
     return Estimate("changes", scene.stretch.middle_s, scene.centre[1], shift_s, scatter_s, bias_s)

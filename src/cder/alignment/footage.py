@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,21 +15,15 @@ Images = NDArray[np.float32]
 STRETCH_S = 4.0
 _WORKING_SIDE = 960
 _MAX_FPS = 70
-# An event pixel answers to log(light + a dark level). Neither that level nor the video's tone curve
-# is known, so every comparison fits its own scale.
-_LEVELS = np.log((np.arange(256) / 255) ** 2.2 + 0.015).astype(np.float32)
+USUAL_RESPONSE = np.log((np.arange(256) / 255) ** 2.2 + 0.015).astype(np.float32)
+"""For each grey value, the log intensity that an event pixel sees, until a curve is fitted."""
 _STEADY_GAIN = 0.008
-
-
-def levels(frame: NDArray[np.uint8]) -> Images:
-    """Roughly the log intensity that an event pixel would see."""
-    return np.asarray(cv2.LUT(frame, _LEVELS), np.float32)
 
 
 def _gain_step(before: NDArray[np.uint8], after: NDArray[np.uint8]) -> float:
     """How much the whole picture brightened: the mean change of its calmer pixels."""
     usable = (np.minimum(before, after) > 20) & (np.maximum(before, after) < 245)
-    steps = np.sort((_LEVELS[after] - _LEVELS[before])[usable])
+    steps = np.sort((USUAL_RESPONSE[after] - USUAL_RESPONSE[before])[usable])
     return float(steps[len(steps) // 5 : -(len(steps) // 5)].mean()) if len(steps) > 20 else 0.0
 
 

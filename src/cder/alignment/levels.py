@@ -9,7 +9,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from cder.alignment.footage import Images, levels
+from cder.alignment.footage import Images
 from cder.alignment.fusion import Estimate
 from cder.alignment.scene import Grid, Scene, map_scale, predecessors
 from cder.alignment.survey import overlaps
@@ -64,7 +64,7 @@ def _in_event_view(scene: Scene, homography: Map, grid: Grid) -> Images:
     sigma = 0.4 / map_scale(to_grid, np.array(scene.stretch.size) / 2)
     stack = np.empty((len(scene.stretch.frames), grid.size[1], grid.size[0]), np.float32)
     for frame, place in zip(scene.stretch.frames, stack, strict=True):
-        smooth = cv2.GaussianBlur(levels(frame), (0, 0), sigma)
+        smooth = cv2.GaussianBlur(cv2.LUT(frame, scene.response), (0, 0), sigma)
         cv2.warpPerspective(
             smooth, to_grid, grid.size, place, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
         )

@@ -1,13 +1,23 @@
 """Proves or disproves a proposed offset, by finding a map under which the cameras agree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 
 from cder.alignment.changes import scan_changes
 from cder.alignment.fusion import Line
-from cder.alignment.registration import Agreement, Picked, agreement, distance_px, refine
+from cder.alignment.registration import (
+    KNOCKED,
+    SIMILAR,
+    Agreement,
+    Fit,
+    Picked,
+    agreement,
+    distance_px,
+    refine,
+)
+from cder.alignment.response import fit_response
 from cder.alignment.scene import Scene
 from cder.alignment.search import Reach, mirrors, search, search_shift
 from cder.face.crop import Map
@@ -17,6 +27,7 @@ _PROMISING = 0.25
 _SAME_VIEW_PX = 2.0
 _MAX_DOUBT_PX = 1.5
 _MIRROR_MARGIN = 0.02
+_WORTH_FREEDOM = 0.04
 _REACH_S = 0.12
 _MAX_DRIFT = 150e-6
 """More than crystals differ by."""
@@ -76,7 +87,7 @@ def rough_line(scenes: list[Scene], maps: list[Map], span_s: float) -> tuple[Lin
     reach_s = min(_REACH_S + _MAX_DRIFT * span_s, 0.55)
     step_s = np.clip(scenes[0].stretch.interval_s / 2, 0.024, 0.04)
     tried_s = np.linspace(-reach_s, reach_s, 2 * round(reach_s / step_s) + 1)
-    curves = [scan_changes(s, m, tried_s, strict=False) for s, m in zip(scenes, maps, strict=True)]
+    curves = [scan_changes(s, m, tried_s)[0] for s, m in zip(scenes, maps, strict=True)]
     shifts_s = np.arange(-reach_s, reach_s, 0.001)
     curves = list(CubicSpline(tried_s, curves, axis=1)(shifts_s))
     times_s = np.array([scene.stretch.middle_s for scene in scenes])
@@ -102,9 +113,9 @@ def _own_map(scene: Scene, matrix: Map) -> Map | None:
     """The map that fits one scene, which is another if a camera was knocked."""
     picked = _lively([scene], 12)
     spans = picked[0][1]
-    tried = [refine(picked, matrix, (96,), knocked=True)]
+    tried = [refine(picked, matrix, (96,), KNOCKED)]
     if agreement(scene, spans, tried[0].homography).overall < 0.5:
-        tried.append(refine(picked, search_shift(scene, spans, matrix), (48, 96), knocked=True))
+        tried.append(refine(picked, search_shift(scene, spans, matrix), (48, 96), KNOCKED))
     scores = [agreement(scene, spans, fit.homography).overall for fit in tried]
     best = tried[-1] if scores[-1] > scores[0] + 0.1 else tried[0]
     return (
@@ -112,9 +123,26 @@ def _own_map(scene: Scene, matrix: Map) -> Map | None:
     )
 
 
+def _full_fit(scenes: list[Scene], start: Map) -> Fit:
+    """A similarity, unless stretch and perspective explain clearly more.
+
+    Spare freedom fits small flaws of the comparison, and goes astray away from the motion.
+    """
+    picked = _lively(scenes, 40)
+    free = refine(picked, start, (96, 160))
+    similar = refine(picked, free.homography, (160,), SIMILAR)
+    parts = ([agreement(*each, fit.homography, 160) for each in picked] for fit in (free, similar))
+    left_free, left_similar = (1 - Agreement.joined(each).overall ** 2 for each in parts)
+    return free if left_free < (1 - _WORTH_FREEDOM) * left_similar else similar
+
+
 def settle_maps(scenes: list[Scene], matrix: Map) -> Match | None:
     """Group the scenes by where the cameras stood, and fit each group's map in full."""
     scenes = [scene for scene in scenes if len(scene.spans())]
+    if not scenes:
+        return None
+    response = fit_response(_lively(scenes, 24), matrix)
+    scenes = [replace(scene, response=response) for scene in scenes]
     groups: list[tuple[Map, list[int]]] = []
     for place, scene in enumerate(scenes):
         if (own := _own_map(scene, matrix)) is not None:
@@ -125,7 +153,7 @@ def settle_maps(scenes: list[Scene], matrix: Map) -> Match | None:
                 groups.append((own, [place]))
     maps = {}
     for start, members in groups:
-        fit = refine(_lively([scenes[place] for place in members], 40), start, (96, 160))
+        fit = _full_fit([scenes[place] for place in members], start)
         if fit.doubt_px < _MAX_DOUBT_PX:
             maps |= dict.fromkeys(members, fit.homography)
     if not maps:

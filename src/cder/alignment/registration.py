@@ -12,9 +12,10 @@ from cder.face.crop import Map, map_points
 # How far each of the eight parameters is expected to be from a similarity, in half widths of the
 # view: two shifts, scale, angle, two of stretch and two of perspective. Motion at the eyes alone
 # would otherwise leave the last four free.
-_PRIOR = np.array([1, 1, 0.3, 0.3, 0.02, 0.02, 0.02, 0.02])
-# After a knock, a camera is still nearly where it was.
-_KNOCK_PRIOR = np.array([1, 1, 0.01, 0.03, 0.001, 0.001, 0.001, 0.001])
+FREE = np.array([1, 1, 0.3, 0.3, 0.02, 0.02, 0.02, 0.02])
+SIMILAR = np.r_[FREE[:4], [1e-5] * 4]
+KNOCKED = np.array([1, 1, 0.01, 0.03, 0.001, 0.001, 0.001, 0.001])
+"""After a knock: close to the given map, but for a shift and a slight turn."""
 _CELLS_PER_ERROR = 25
 """Smoothing makes about this many cells of a residual say the same thing."""
 _ITERATIONS = 8
@@ -75,13 +76,10 @@ def _normal_equations(
     return hessian, gradient
 
 
-def refine(picked: Picked, homography: Map, sides: tuple[int, ...], knocked: bool = False) -> Fit:
-    """Improve a map by Gauss-Newton steps on grids of these sizes, from coarse to fine.
-
-    With `knocked`, it stays close to the given map but for a shift and a slight turn.
-    """
+def refine(picked: Picked, homography: Map, sides: tuple[int, ...], freedom: NDArray = FREE) -> Fit:
+    """Improve a map by Gauss-Newton steps on grids of these sizes, from coarse to fine."""
     first = picked[0][0]
-    prior = np.diag((_KNOCK_PRIOR if knocked else _PRIOR) ** -2.0)
+    prior = np.diag(freedom**-2.0)
     moved, doubt_px = np.zeros(8), np.inf
     for side in sides:
         grid = first.grid(homography, side)
@@ -102,7 +100,11 @@ def refine(picked: Picked, homography: Map, sides: tuple[int, ...], knocked: boo
             unit_map = to_unit @ grid.from_events @ homography
             origin = map_points(np.linalg.inv(unit_map), np.zeros(2))
             from_unit = np.array([[half / scale, 0, origin[0]], [0, half / scale, origin[1]]])
-            away = moved if knocked else _departure(unit_map @ np.r_[from_unit, [[0, 0, 1]]])
+            away = (
+                moved
+                if freedom is KNOCKED
+                else _departure(unit_map @ np.r_[from_unit, [[0, 0, 1]]])
+            )
             covariance = np.linalg.inv(hessian + prior)
             step = covariance @ (gradient - prior @ away)
             step *= min(1.0, 2 / (np.abs(step).sum() * half + 1e-12))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cder.alignment.footage import Stretch
-from cder.alignment.registration import agreement, distance_px, refine
+from cder.alignment.registration import KNOCKED, agreement, distance_px, refine
 from cder.alignment.result import Alignment
 from cder.alignment.scene import Burst, Scene, map_scale
 from cder.alignment.search import search_shift
@@ -52,7 +52,8 @@ def _scene(clip: FaceClip, window: Events, alignment: Alignment) -> Scene:
     timeline = alignment.offset_s or 0.0, alignment.drift_ppm or 0.0
     burst = Burst.of(usable, *timeline, alignment.evidence["gaps_s"])
     stretch = Stretch.of(clip.frames, clip.times_s, clip.to_crop)
-    return Scene.of(stretch, burst, face_weight(stretch.size, clip.crop_landmarks))
+    scene = Scene.of(stretch, burst, face_weight(stretch.size, clip.crop_landmarks))
+    return replace(scene, response=alignment.evidence["response"])
 
 
 def _spans(scene: Scene, clip: FaceClip) -> NDArray[np.int64]:
@@ -84,7 +85,7 @@ def _best_map(scene: Scene, spans: NDArray, views: list[Map]) -> SampleMap:
     if best.agreement < _GOOD_AGREEMENT:
         starts.append(search_shift(scene, spans, best.homography))
     for start in starts:
-        fit = refine([(scene, spans)], start, (40, 80), knocked=True)
+        fit = refine([(scene, spans)], start, (40, 80), KNOCKED)
         moved_px = distance_px(scene, fit.homography, best.homography)
         if moved_px > max(_MOVED_PX, 4 * fit.doubt_px) and fit.doubt_px < _MOVED_PX:
             score = agreement(scene, spans, fit.homography).pooled

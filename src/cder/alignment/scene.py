@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cder.alignment.beat import mapped_box
-from cder.alignment.footage import Images, Stretch, levels
+from cder.alignment.footage import USUAL_RESPONSE, Images, Stretch
 from cder.alignment.survey import overlaps
 from cder.face.crop import Map, map_points, resize_map, shift_map
 from cder.media.events import Events
+from cder.media.pixels import Size
 
 SPAN_S = 0.1
 """Long enough for a small movement to fire events, and shorter than a blink."""
@@ -124,11 +125,10 @@ def warped(images: Images, matrix: Map, size: tuple[int, int]) -> Images:
     return out
 
 
-def _shrunk(frames: Iterable[NDArray], weight: Images, size: tuple[int, int]) -> Images:
+def _shrunk(frames: Iterable[NDArray], response: Images, weight: Images, size: Size) -> Images:
     seen = (weight > 0).astype(np.float32)
-    return np.array(
-        [cv2.resize(levels(f) * seen, size, interpolation=cv2.INTER_AREA) for f in frames]
-    )
+    levels = (cv2.LUT(frame, response) * seen for frame in frames)
+    return np.array([cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in levels])
 
 
 @dataclass(frozen=True)
@@ -138,12 +138,15 @@ class Scene:
     weight: Images
     """How much each pixel of the stretch matters: the face most, the clock not at all."""
     thumbnails: Images
+    response: Images
+    """The log intensity of each grey value."""
 
     @classmethod
     def of(cls, stretch: Stretch, burst: Burst, weight: Images) -> "Scene":
         shrink = max(1.0, max(stretch.size) / 64)
         width, height = (max(1, round(side / shrink)) for side in stretch.size)
-        return cls(stretch, burst, weight, _shrunk(stretch.frames, weight, (width, height)))
+        thumbnails = _shrunk(stretch.frames, USUAL_RESPONSE, weight, (width, height))
+        return cls(stretch, burst, weight, thumbnails, USUAL_RESPONSE)
 
     def earlier(self, by_s: float) -> "Scene":
         """With the events moved to earlier times, as when the offset is found to be larger."""
@@ -175,8 +178,8 @@ class Scene:
         scale /= map_scale(self.stretch.from_video, self.centre)
         width, height = (max(2, round(side * min(scale, 1.0))) for side in self.stretch.size)
         rows, places = np.unique(spans, return_inverse=True)
-        pairs = _shrunk((self.stretch.frames[row] for row in rows), self.weight, (width, height))
-        pairs = pairs[places.reshape(-1, 2)]
+        frames = (self.stretch.frames[row] for row in rows)
+        pairs = _shrunk(frames, self.response, self.weight, (width, height))[places.reshape(-1, 2)]
         to_changes = resize_map(self.stretch.size, (width, height)) @ self.stretch.from_video
         return pairs[:, 1] - pairs[:, 0], to_changes
 

@@ -18,6 +18,8 @@ _BLOCK_BINS = 80
 _MAX_NET = 8
 _MIN_GAP_US = 15_000
 _MISSED_EVENTS = 50
+_FLICKER_HZ = 150
+_SMALL_LIGHT = 0.03
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Survey:
     beats: list[Beat | None]
     """The clock in each block of four seconds, where it was seen to run."""
     hot: NDArray[np.bool_]
+    restless: NDArray[np.bool_]
+    """The hot pixels, and those of any small light that flickers."""
     gaps_s: NDArray[np.float64]
     """Start and stop of each stretch in which events were lost."""
 
@@ -72,6 +76,7 @@ def survey_events(events: EventCache) -> Survey:
     activity, rates, beats = np.zeros(count), np.zeros(count), []
     pauses_us, last_us = [np.empty((0, 2), np.int64)], events.first_us
     display: Box | None = None
+    restless, counts = np.zeros(pixels.shape[:2], bool), pixels[..., 2].copy()
     waiting = np.zeros((0, *cells), np.float32)
     for first in range(0, count, _BLOCK_BINS):
         change = np.zeros((_BLOCK_BINS, *cells), np.float32)
@@ -95,6 +100,11 @@ def survey_events(events: EventCache) -> Survey:
         if display:
             # The clock may have started in the block before, too late to be found there.
             change[:, *slices(display)] = waiting[:, *slices(display)] = 0
+        flickering = pixels[..., 2] - counts > _FLICKER_HZ * _BLOCK_BINS * BIN_S
+        counts = pixels[..., 2].copy()
+        if flickering.mean() < _SMALL_LIGHT:
+            restless |= flickering
+        change[:, *(along // cell_px for along in np.nonzero(restless))] = 0
         activity[first - len(waiting) : first + len(change)] = np.r_[waiting, change].sum((1, 2))
         waiting = change
 
@@ -103,4 +113,4 @@ def survey_events(events: EventCache) -> Survey:
     quiet_rate = np.quantile(rates[rates > 0], 0.1)
     gaps_s = pauses[np.diff(pauses)[:, 0] * quiet_rate > _MISSED_EVENTS] / 1e6
     hot = hot_among(pixels[..., 2])
-    return Survey(size, start_s, stop_s, activity, beats, hot, gaps_s)
+    return Survey(size, start_s, stop_s, activity, beats, hot, hot | restless, gaps_s)

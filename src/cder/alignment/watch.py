@@ -86,7 +86,7 @@ def _events_of(events: EventCache, wanted: NDArray, start_s: float, stop_s: floa
     lots = np.random.default_rng(0).random(wanted.shape)
     share, kept = 1.0, [Events.empty(events.width, events.height)]
     for chunk in events.chunks(start_s * 1e6, stop_s * 1e6):
-        kept.append(chunk[wanted[chunk.y, chunk.x]])
+        kept.append(chunk[np.flatnonzero(wanted[chunk.y, chunk.x])])
         if sum(map(len, kept)) > _MAX_EVENTS:
             share /= 2
             wanted = wanted & (lots < share)
@@ -98,7 +98,7 @@ def with_events(
     scene: Scene, events: EventCache, survey: Survey, hints: Hints, offset_s: float
 ) -> Scene:
     """The scene with the events that this offset gives it, less the clock's and hot pixels'."""
-    wanted = ~survey.hot
+    wanted = ~survey.restless
     start_s, stop_s = offset_s + scene.stretch.times_s[[0, -1]] + [-_MARGIN_S, _MARGIN_S]
     for beat in {survey.beat_near(start_s), survey.beat_near(stop_s)}:
         if beat:

@@ -58,6 +58,8 @@ class StudyPlan:
     """Scales every expression. At about 0.3 they are no larger than the face's idle twitches."""
     pause_s: float = 0.7
     """The mean rest between two samples."""
+    sway: float = 1.0
+    """Scales the head's motion, which at 1 is a few pixels."""
 
     def __post_init__(self) -> None:
         unknown = {name for i in range(len(self.faults)) for name in self.faults_of(i)} - {*FAULTS}
@@ -72,8 +74,8 @@ class StudyPlan:
             "exposure must be above 0 and at most 1": not 0 < (self.exposure or 1) <= 1,
             f"display must be one of {DISPLAYS}": self.display not in (None, *DISPLAYS),
             f"tick_s must be one of {TICKS_S}": self.tick_s not in (None, *TICKS_S),
-            "seed, intensity and pause_s cannot be negative": (
-                min(self.seed, self.intensity, self.pause_s) < 0
+            "seed, intensity, pause_s and sway cannot be negative": (
+                min(self.seed, self.intensity, self.pause_s, self.sway) < 0
             ),
         }
         if any(problems.values()):

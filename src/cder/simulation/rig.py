@@ -186,5 +186,5 @@ def draw_rig(rng: np.random.Generator, plan: StudyPlan, faults: Faults) -> Rig:
         None if "no_clock" in faults else clock,
         expressions,
         length_s,
-        sway=rng.uniform(0.04, 0.12) if "still_head" in faults else rng.uniform(0.6, 1.4),
+        sway=plan.sway * rng.uniform(*(0.04, 0.12) if "still_head" in faults else (0.6, 1.4)),
     )
