@@ -68,7 +68,7 @@ def _beat_rivals(
     for offset_s in proposals:
         if all(abs(offset_s - other_s) > apart_s for other_s, _ in proved):
             scenes = case.scenes_at(offset_s)
-            if agreement_of(scenes, [matrix] * len(scenes)) > 0.5 * found[1].agreement:
+            if agreement_of(scenes, [matrix] * len(scenes)).overall > 0.5 * found[1].agreement:
                 proved += filter(None, [_prove(case, offset_s, matrix)])
     best_s, best = max(proved, key=lambda each: each[1].agreement)
     for offset_s, rival in proved:

@@ -52,12 +52,12 @@ class Beat:
 
 
 def find_beat(
-    change: NDArray[np.float32], times_s: NDArray, cell_px: int, floor: float
+    change: NDArray[np.float32], times_s: NDArray, cell_px: int, floor: float, clearance: float
 ) -> Beat | None:
     """Look for a ticking digit in the mean change of each cell, [T, rows, columns], at `times_s`.
 
-    A digit that ticks changes by more than `floor` in every second, at the same moment, and rests
-    in between. Nothing on a face does that.
+    A digit that ticks changes by more than `floor` in every second, at the same moment, and
+    `clearance` times as much as in between. Nothing on a face does that.
     """
     step_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else np.inf
     beats = int(times_s[-1] - times_s[0] + 2 * step_s) if step_s < 0.3 else 0
@@ -67,7 +67,7 @@ def find_beat(
     # A tick is over at once; a movement builds up and dies away.
     padded = np.pad(change, ((2, 2), (0, 0), (0, 0)))
     rest = np.maximum(usual, np.maximum(padded[:-4], padded[4:]))
-    spikes = np.maximum(change - 1.5 * rest - floor, 0)
+    spikes = np.maximum(change - clearance * rest - floor, 0)
     best = floor, 0.0, spikes[0], (0, 0)
     for first_s in times_s[times_s < times_s[0] + 1]:
         # A tick in mid-exposure is shared between two steps.
@@ -144,4 +144,4 @@ def beat_in_video(stretch: Stretch) -> Beat | None:
         _, clear = cv2.threshold(cv2.absdiff(before, after), _GREY_NOISE, 0, cv2.THRESH_TOZERO)
         change[place] = cv2.resize(clear, (columns, rows), interpolation=cv2.INTER_AREA)
     times_s = (stretch.times_s[:-1] + stretch.times_s[1:]) / 2
-    return find_beat(change, times_s, cell_px, floor=4.0)
+    return find_beat(change, times_s, cell_px, floor=4.0, clearance=4.0)

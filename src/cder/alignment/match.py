@@ -1,6 +1,7 @@
 """Proves or disproves a proposed offset, by finding a map under which the cameras agree."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -22,7 +23,9 @@ from cder.alignment.scene import Scene
 from cder.alignment.search import Reach, mirrors, search, search_shift
 from cder.face.crop import Map
 
-MIN_AGREEMENT = 0.35
+_MIN_AGREEMENT = 0.4
+_MIN_PROOF = 2.8
+_CLOSE_AGREEMENT = 0.8
 _PROMISING = 0.25
 _SAME_VIEW_PX = 2.0
 _MAX_DOUBT_PX = 1.5
@@ -59,9 +62,14 @@ def _lively(scenes: list[Scene], total: int) -> Picked:
     ]
 
 
-def agreement_of(scenes: list[Scene], maps: list[Map]) -> float:
-    parts = [agreement(s, s.spans(), matrix) for s, matrix in zip(scenes, maps, strict=True)]
-    return Agreement.joined(parts).overall
+def agreement_of(scenes: list[Scene], maps: list[Map]) -> Agreement:
+    """A camera may have moved in the middle of a scene, so its neighbours' maps are tried too."""
+    parts = []
+    for place, scene in enumerate(scenes):
+        near = {id(matrix): matrix for matrix in maps[max(place - 1, 0) : place + 2]}.values()
+        tried = (agreement(scene, scene.spans(), matrix) for matrix in near)
+        parts.append(reduce(Agreement.or_better, tried))
+    return Agreement.joined(parts)
 
 
 def first_map(scenes: list[Scene], reach: Reach) -> Map | None:
@@ -119,7 +127,7 @@ def _own_map(scene: Scene, matrix: Map) -> Map | None:
     scores = [agreement(scene, spans, fit.homography).overall for fit in tried]
     best = tried[-1] if scores[-1] > scores[0] + 0.1 else tried[0]
     return (
-        best.homography if max(scores) > MIN_AGREEMENT and best.doubt_px < _MAX_DOUBT_PX else None
+        best.homography if max(scores) > _MIN_AGREEMENT and best.doubt_px < _MAX_DOUBT_PX else None
     )
 
 
@@ -160,9 +168,11 @@ def settle_maps(scenes: list[Scene], matrix: Map) -> Match | None:
         return None
     # Scenes without a map of their own count against the pair, under their neighbour's.
     nearest = [maps[min(maps, key=lambda m: abs(m - place))] for place in range(len(scenes))]
-    overall = agreement_of(scenes, nearest)
-    if overall < MIN_AGREEMENT:
+    agreed = agreement_of(scenes, nearest)
+    # A clip of a few frames cannot add up to much proof, but may agree closely in every one.
+    proved = agreed.proof > _MIN_PROOF or np.quantile(agreed.each, 0.2) > _CLOSE_AGREEMENT
+    if agreed.overall < _MIN_AGREEMENT or not proved:
         return None
     return Match(
-        [scenes[place] for place in sorted(maps)], [maps[p] for p in sorted(maps)], overall
+        [scenes[place] for place in sorted(maps)], [maps[p] for p in sorted(maps)], agreed.overall
     )

@@ -1,6 +1,7 @@
 """Refines the map between the views, and measures how well the two cameras agree under it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ KNOCKED = np.array([1, 1, 0.01, 0.03, 0.001, 0.001, 0.001, 0.001])
 """After a knock: close to the given map, but for a shift and a slight turn."""
 _CELLS_PER_ERROR = 25
 """Smoothing makes about this many cells of a residual say the same thing."""
+_DISSENT = 0.25
 _ITERATIONS = 8
 _SETTLED_CELLS = 0.03
 
@@ -118,20 +120,16 @@ def refine(picked: Picked, homography: Map, sides: tuple[int, ...], freedom: NDA
     return Fit(homography / homography[2, 2], doubt_px)
 
 
-@dataclass(frozen=True)
-class Agreement:
+class Agreement(NamedTuple):
     """For each span: the product of the two cameras' changes, and the energy of each."""
 
-    times_s: NDArray[np.float64]
     dots: NDArray[np.float64]
     video: NDArray[np.float64]
     events: NDArray[np.float64]
 
     @classmethod
     def joined(cls, parts: list["Agreement"]) -> "Agreement":
-        return cls(
-            *(np.concatenate(each) for each in zip(*(vars(p).values() for p in parts), strict=True))
-        )
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @property
     def each(self) -> NDArray[np.float64]:
@@ -145,12 +143,26 @@ class Agreement:
         sizes = []
         for energy in (self.video, self.events):
             noise, lively = np.quantile(energy, [0.1, 0.9])
-            sizes.append(np.sqrt(np.maximum(energy - 0.9 * noise, 0) / (lively + 1e-20)))
-        return np.minimum(np.maximum(*sizes), 1.5)
+            sizes.append(np.maximum(energy - 0.9 * noise, 0) / (lively + 1e-20))
+        return np.minimum(np.maximum(*sizes), 2.0)
 
     @property
     def overall(self) -> float:
         return float(self.each @ self.say / (self.say.sum() + 1e-12))
+
+    @property
+    def proof(self) -> float:
+        """Roughly a z score. Two heads may sway alike for a second or two, but not for long, and
+        a true pair has hardly a lively moment that only one camera saw."""
+        say = self.say / (self.say.sum() + 1e-12)
+        dissent = (self.each < _DISSENT) @ say
+        moments = 1 / (say @ say + 1e-12)
+        return float(np.arctanh(np.clip(self.overall, 0, 0.99)) * moments**0.5 * (1 - 2 * dissent))
+
+    def or_better(self, other: "Agreement") -> "Agreement":
+        """For each span, whichever of two maps fits it."""
+        mine = self.each >= other.each
+        return Agreement(*(np.where(mine, a, b) for a, b in zip(self, other, strict=True)))
 
     @property
     def pooled(self) -> float:
@@ -160,14 +172,14 @@ class Agreement:
 
 def agreement(scene: Scene, spans: NDArray, homography: Map, side: int = 80) -> Agreement:
     if not len(spans):
-        return Agreement(*np.empty((4, 0)))
+        return Agreement(*np.empty((3, 0)))
     grid = scene.grid(homography, side)
     root = np.sqrt(scene.weight_on(homography, grid))
     video = scene.video_changes_on(spans, homography, grid) * root
     events = scene.event_changes_on(spans, grid) * root
     pairs = (video, events), (video, video), (events, events)
     sums = (np.einsum("kij,kij->k", a, b).astype(np.float64) for a, b in pairs)
-    return Agreement(scene.stretch.times_s[spans].mean(1), *sums)
+    return Agreement(*sums)
 
 
 def distance_px(scene: Scene, first: Map, second: Map) -> float:

@@ -39,4 +39,4 @@ def fit_response(picked: Picked, homography: Map) -> Images:
     if slopes.max() <= 0:
         return USUAL_RESPONSE
     curve = np.maximum(slopes, 0.05 * slopes.max()) @ _PIECES
-    return (curve * np.ptp(USUAL_RESPONSE) / np.ptp(curve)).astype(np.float32)
+    return ((curve - curve[0]) * np.ptp(USUAL_RESPONSE) / np.ptp(curve)).astype(np.float32)

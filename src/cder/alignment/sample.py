@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cder.alignment.footage import Stretch
 from cder.alignment.registration import KNOCKED, agreement, distance_px, refine
 from cder.alignment.result import Alignment
-from cder.alignment.scene import Burst, Scene, map_scale
+from cder.alignment.scene import Burst, Scene
 from cder.alignment.search import search_shift
 from cder.alignment.survey import overlaps
 from cder.alignment.watch import face_weight
@@ -23,8 +23,8 @@ from cder.media.hot_pixels import hot_pixels
 _MIN_AGREEMENT = 0.3
 _GOOD_AGREEMENT = 0.6
 _MOVED_PX = 1.5
-_FAINT_CHANGE = 0.12
-"""A change of log intensity that fires next to no events."""
+_FIRING_CHANGE = 0.2
+_FAINT = 0.5
 
 
 @dataclass(frozen=True)
@@ -95,9 +95,14 @@ def _best_map(scene: Scene, spans: NDArray, views: list[Map]) -> SampleMap:
     return best
 
 
-def _faint(scene: Scene, spans: NDArray) -> bool:
-    scale = map_scale(scene.stretch.from_video, scene.centre) * 64 / max(scene.stretch.size)
-    return not len(spans) or np.abs(scene.video_changes(spans, scale)[0]).max() < _FAINT_CHANGE
+def _motion(scene: Scene, spans: NDArray, homography: Map) -> float:
+    """How much either camera saw, where 1 is about enough for a moving edge to fire once."""
+    if not len(spans):
+        return 0.0
+    grid = scene.grid(homography, 48)
+    video = np.abs(scene.video_changes_on(spans, homography, grid)).max() / _FIRING_CHANGE
+    events = np.abs(scene.event_changes_on(spans, grid)).max() * grid.from_events[0, 0] ** 2
+    return float(max(video, events))
 
 
 def register_sample(clip: FaceClip, window: Events, alignment: Alignment) -> SampleMap:
@@ -110,17 +115,19 @@ def register_sample(clip: FaceClip, window: Events, alignment: Alignment) -> Sam
     around = list(np.unique(views[max(after - 1, 0) : after + 1], axis=0))
     spans = _spans(scene, clip)
     found = _best_map(scene, spans, around) if len(spans) else SampleMap(around[0], 0.0)
-    if found.agreement < _MIN_AGREEMENT and _faint(scene, spans):
-        # The sample itself says nothing either way, so ask the moments before and after it.
-        spans = scene.spans()
-        if not _faint(scene, spans):
-            found = _best_map(scene, spans, around)
-    vouched_for = len(around) == 1 and _faint(scene, spans)
+    if found.agreement < _MIN_AGREEMENT and _motion(scene, spans, found.homography) < _FAINT:
+        # The sample itself says little either way, so ask the moments before and after it too.
+        spans = np.r_[spans, scene.spans()]
+        found = _best_map(scene, spans, around) if len(spans) else found
+    # Where no camera moved between the stretches around the sample, little motion needs to agree
+    # only loosely, and none not at all.
+    motion = _motion(scene, spans, found.homography) if len(around) == 1 else np.inf
+    needed = -1.0 if motion < _FAINT else _MIN_AGREEMENT * min(motion / 2, 1.0)
     if not face_inside(map_points(found.homography, clip.landmarks), window.width, window.height):
         raise DataFault(
             Reason.INCOMPLETE_FACE, "The face is not wholly in the event camera's view."
         )
-    if found.agreement < _MIN_AGREEMENT and not vouched_for:
+    if found.agreement < needed:
         raise DataFault(
             Reason.NOT_REGISTERED,
             f"Within this sample the cameras do not see the same motion (agreement "

@@ -91,7 +91,7 @@ def survey_events(events: EventCache) -> Survey:
             last_us = int(t[-1])
         change = change[: count - first]
         times_s = start_s + (first + np.arange(len(change)) + 0.5) * BIN_S
-        beat = find_beat(change / cell_px**2, times_s, cell_px, floor=0.15)
+        beat = find_beat(change / cell_px**2, times_s, cell_px, floor=0.15, clearance=1.5)
         beat = beat and confirmed(beat, events)
         beats.append(beat)
         if beat:

@@ -54,11 +54,19 @@ def _find_face(stretch: Stretch, landmarker: Landmarker | None, hints: Hints) ->
     return next((f for frame in frames if (f := landmarker.find(frame, near)) is not None), None)
 
 
+def _off_face(beat: Beat | None, face: NDArray | None) -> Beat | None:
+    """Someone may blink or nod in time for a few seconds, but no clock stands on a face."""
+    if beat is None or face is None:
+        return beat
+    middle = np.add(beat.box[:2], np.divide(beat.box[2:], 2))
+    return None if ((face.min(0) < middle) & (middle < face.max(0))).all() else beat
+
+
 def watch(stretches: list[Stretch], landmarker: Landmarker | None, hints: Hints) -> Footage:
     """Watch the head if there is one, else everything; never the clock."""
     size, from_video = stretches[0].size, stretches[0].from_video
-    beats = [beat_in_video(stretch) for stretch in stretches]
     faces = [_find_face(stretch, landmarker, hints) for stretch in stretches]
+    beats = [_off_face(beat_in_video(s), face) for s, face in zip(stretches, faces, strict=True)]
     seen = [face for face in faces if face is not None]
     part: Box = (0, 0, *size)
     if seen:
