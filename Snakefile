@@ -21,6 +21,7 @@ include: "workflow/rules/crops.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/training.smk"
+include: "workflow/rules/reporting.smk"
 
 
 onstart:

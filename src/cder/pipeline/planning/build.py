@@ -7,6 +7,7 @@ from typing import Any
 
 from cder.pipeline.plan import Plan
 from cder.pipeline.planning.features import FeatureJobs
+from cder.pipeline.planning.reporting import add_inputs, add_release, add_report, add_stats
 from cder.pipeline.planning.tables import add_labels, add_qc, add_sync
 from cder.pipeline.planning.training import add_prediction, add_training, model_problems
 from cder.study.config import load_config
@@ -28,7 +29,12 @@ def build_plan(overrides: Mapping[str, Any] | None = None, trained: Path | None 
     train = add_training(plan, features, labels, qc)
     plan.targets["crops"] = [*features.clips.values(), *features.event_crops.values()]
     plan.targets["flow"] = flow
-    plan.targets["all"] = [labels, sync, qc, *flow, train]
+    tables = {"labels": labels, "sync": sync, "qc": qc}
+    stats, inputs = add_stats(plan, labels, qc), add_inputs(plan, features)
+    report = add_report(plan, features, tables | {"stats": stats}, train)
+    add_release(plan, features, tables | {"inputs": inputs})
+    plan.targets["dataset"] = [labels, qc, inputs]
+    plan.targets["all"] = [labels, sync, qc, *flow, train, stats, inputs, report]
     if trained is not None:
         add_prediction(plan, features, labels, qc, trained)
     return plan

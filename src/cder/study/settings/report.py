@@ -1,13 +1,34 @@
 """Settings of the report and of the release."""
 
+from pydantic import Field
+
 from cder.study.settings.base import Section
 
 
 class ReportSettings(Section):
     title: str | None = None
-    """The study's name on the report. Empty: the name of its folder."""
+    """The study's name on the report and the data card. Empty: the report takes its folder's."""
+    faces: bool = True
+    """Off, the report holds no picture from either camera, so that it may leave the lab."""
 
 
 class ReleaseSettings(Section):
+    columns: list[str] = Field(default=["task", "condition"])
+    """The columns of the sheets to publish beside ids, frames, AUs, emotion and kind: `task`,
+    `condition`, `stress_rating`, `aus_2`, `source`, or your own."""
+    pseudonyms: bool = False
+    """Replace the ids of subjects, recordings and samples."""
+    key: str = Field(default="pseudonyms.key", min_length=1)
+    """The secret that the pseudonyms follow from, relative to the study. Made if it is missing."""
+    clips: bool = True
+    """Publish each sample's face clip, events and model inputs. Off, only the tables."""
+    raw: bool = False
+    """Also publish copies of the whole recordings."""
+    description: str | None = None
+    """For the data card: who was filmed, how, and by whom."""
+    ethics: str | None = None
+    """For the data card: the ethics approval, and what the subjects consented to."""
     licence: str | None = None
-    """The terms on which the release may be used, as its data card states them."""
+    """For the data card: the terms on which the release may be used."""
+    citation: str | None = None
+    """For the data card: how to cite the data set."""

@@ -1,0 +1,19 @@
+"""results/stats: the tables of a data set paper."""
+
+from pathlib import Path
+
+from cder.pipeline.exports import export_table
+from cder.pipeline.task import Task
+from cder.reporting.rows import Rows, read_rows, with_tiers
+from cder.reporting.statistics.tables import study_statistics
+
+# The types of the columns that can be empty throughout, unless they hold fractions.
+_OTHERWISE = dict.fromkeys(("task", "condition", "reason", "meaning"), str) | {"few_expected": bool}
+
+
+def run(task: Task, recordings: Rows, labels: Path, qc: Path) -> None:
+    samples = with_tiers(read_rows(labels), read_rows(qc))
+    for name, rows in study_statistics(recordings, samples).items():
+        columns = {column: _OTHERWISE.get(column, float) for row in rows for column in row}
+        columns |= {c: type(cell) for row in rows for c, cell in row.items() if cell is not None}
+        export_table(task.output, name, columns, rows, task.meta)

@@ -1,0 +1,1 @@
+"""The report: the study at a glance, and a page for each recording."""

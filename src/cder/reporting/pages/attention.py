@@ -1,0 +1,164 @@
+"""What a reader should look at before trusting the study, the gravest first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from cder.errors import Reason
+from cder.reporting.pages.results import Results
+from cder.reporting.reasons import ADVICE
+from cder.reporting.rows import Row, Rows, distinct, grouped
+from cder.reporting.wording import counted, listing
+
+WEAK_CORRELATION = 0.3
+_LOW_AGREEMENT = 0.7
+_ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Concern:
+    title: str
+    remedy: str
+    """Our own words, with backticks around the names of settings."""
+    extent: str = ""
+    links: dict[str, str] = field(default_factory=dict)
+    """By its text, an address relative to the overview."""
+    loss: bool = False
+    """Whether samples or results are missing because of it."""
+
+
+def concerns(results: Results) -> list[Concern]:
+    parts = (_losses, _training, _alignment, _annotation, _statistics)
+    return sorted((c for part in parts for c in part(results)), key=lambda c: not c.loss)
+
+
+def _to_recordings(results: Results, rows: Rows) -> dict[str, str]:
+    return {name: f"report/{results.page(name)}" for name in distinct(rows, "recording")}
+
+
+def _about(results: Results, samples: Rows, title: str, remedy: str) -> Iterator[Concern]:
+    def address(row: Row) -> str:
+        return f"report/{results.page(row['recording'])}#{results.anchor(row['sample'])}"
+
+    if samples:
+        links = {row["sample"]: address(row) for row in samples}
+        yield Concern(title, remedy, counted(len(samples), "sample"), links)
+
+
+def _losses(results: Results) -> Iterator[Concern]:
+    samples, refused = grouped(results.included, "reason"), grouped(results.alignments, "reason")
+    reasons = [r for r in Reason if r != Reason.EXCLUDED and (r in samples or r in refused)]
+    for reason in sorted(reasons, key=lambda reason: -len(samples.get(reason, ()))):
+        lost, advice = samples.get(reason, []), ADVICE[reason]
+        links = _to_recordings(results, lost + refused.get(reason, []))
+        extent = f"{counted(len(lost), 'sample')} in {counted(len(links), 'recording')}"
+        yield Concern(advice.title, advice.remedy, extent, links, loss=True)
+
+
+def _training(results: Results) -> Iterator[Concern]:
+    scores, there = [r for r in results.scores if r["subset"] == "all"], {"Scores": "#scores"}
+    if results.training_notes:
+        remedy = "The section on scores says why, and what they need."
+        yield Concern("Some models could not be trained", remedy, links=there, loss=True)
+    if any(row["protocol"] != "loso" for row in scores):
+        yield Concern(
+            "Some scores come from leaving out one sample at a time",
+            "The models were trained on the people whom they were tested on. For a claim about "
+            "new people, use `train.protocol: loso`.",
+            links=there,
+        )
+    if any(row["generated_events"] for row in scores):
+        yield Concern(
+            "Some scores rest on events generated from the video",
+            "Generated events hold nothing that the video does not. Say so wherever you report "
+            "these scores, and draw no conclusion about event cameras from them.",
+            links=there,
+        )
+    floors = {row["experiment"]: row["uf1"] for row in scores if row["model"] == "majority"}
+    weak = [
+        row
+        for row in scores
+        if row["model"] != "majority" and (row["uf1_low"] or 0) <= floors.get(row["experiment"], -1)
+    ]
+    if weak:
+        yield Concern(
+            "Not clearly better than always naming the commonest class",
+            "The interval of UF1 reaches down to the score of `majority`. More subjects, or fewer "
+            "classes through `train.label_map`, make a score surer.",
+            listing(distinct(weak, "model")),
+            there,
+        )
+
+
+def _alignment(results: Results) -> Iterator[Concern]:
+    aligned = [row for row in results.alignments if row["status"] == "aligned"]
+    kinds = (
+        (
+            [row for row in aligned if row["homography"] is None],
+            "The offset rests on one tick, and nothing has checked it",
+            "With `sync.registration` on, the motion that both cameras saw must confirm it.",
+        ),
+        (
+            [row for row in aligned if (row["views"] or 0) > 1],
+            "A camera moved during the recording",
+            "Each sample was registered anew. Check that its events lie on the face.",
+        ),
+    )
+    for rows, title, remedy in kinds:
+        if rows:
+            extent = counted(len(rows), "recording")
+            yield Concern(title, remedy, extent, _to_recordings(results, rows))
+    kept = [row for row in results.samples if row["tier"] == 3]
+    weak = [row for row in kept if (row["c_star"] or 0) < WEAK_CORRELATION]
+    yield from _about(
+        results,
+        sorted(weak, key=lambda row: row["c_star"] or 0),
+        f"Kept, although the cameras' motion curves hardly agree (c* below {WEAK_CORRELATION})",
+        "That is usual for a faint expression. Check that the events lie on the face; "
+        "`qc.min_correlation` would drop such samples.",
+    )
+
+
+def _annotation(results: Results) -> Iterator[Concern]:
+    yield from _about(
+        results,
+        [row for row in results.included if row["apex_estimated"]],
+        "The apex was estimated, not coded",
+        "Check that the apex picture shows the expression at its fullest, or fill in `apex`.",
+    )
+    yield from _about(
+        results,
+        [row for row in results.included if not row["emotion"]],
+        "No emotion label",
+        "Fill in `aus` or `emotion` in the samples sheet if these are to be trained on.",
+    )
+    emotions = grouped((row for row in results.included if row["emotion"]), "emotion")
+    lonely = [name for name, rows in emotions.items() if len(distinct(rows, "subject")) == 1]
+    if lonely and results.scores:
+        yield Concern(
+            "An emotion that only one subject showed",
+            "With that subject held out, no model can have learned it. `train.label_map` merges "
+            "it with another class or leaves it out.",
+            listing(lonely),
+            {"Expressions": "#expressions"},
+        )
+
+
+def _statistics(results: Results) -> Iterator[Concern]:
+    tests = results.statistics.get("selection_tests", [])
+    if uneven := [row["dimension"] for row in tests if row["p"] < _ALPHA]:
+        yield Concern(
+            "Some kinds of sample were lost more often than others",
+            "What is left does not stand for all that was filmed. Report the table of selection "
+            "bias with any result.",
+            f"by {listing(uneven)}",
+            {"Selection bias": "#selection"},
+        )
+    if low := [
+        row["r"] for row in results.statistics.get("agreement", []) if row["r"] < _LOW_AGREEMENT
+    ]:
+        yield Concern(
+            f"The coders agree on the AUs with R below {_LOW_AGREEMENT}",
+            "The labels follow the first coder's `aus`. Let the coders settle their differences.",
+            f"R = {min(low):.2f}",
+            {"Coders' agreement": "#agreement"},
+        )

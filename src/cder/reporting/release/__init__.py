@@ -1,0 +1,1 @@
+"""What is published of a study, and what is kept out of it."""

@@ -1,0 +1,69 @@
+"""Copies of the cameras' own files, and the checksums of a release."""
+
+import hashlib
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import av
+
+from cder.errors import DataFault
+from cder.media.image_folder import list_images
+from cder.reporting.release.privacy import Guard
+
+CHECKSUMS = "SHA256SUMS"
+_HEADER_BYTES = 1 << 14
+# Long enough that compressed data does not pass for text.
+_TEXT = re.compile(rb"[ -~]{12,}")
+_SUFFIX = re.compile(r"(\.(csv|tsv|txt))?\.[a-z0-9]{1,8}$")
+_REMEDY = "cder does not edit a camera's files: publish a cleaned copy, or turn release.raw off."
+
+
+def copy_raw(source: Path, stem: Path, guard: Guard, *, is_video: bool) -> Path | None:
+    """Copy a file or a folder of images under a new name; None if that folder has no frames."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        try:
+            images = list_images(source)
+        except DataFault:
+            return None
+        _check(next(iter(images.values())), guard, is_video=False)
+        stem.mkdir()
+        for number, image in images.items():
+            shutil.copyfile(image, stem / f"{number:06}{image.suffix.lower()}")
+        return stem
+    _check(source, guard, is_video=is_video)
+    ending = _SUFFIX.search(source.name.lower())
+    return Path(shutil.copyfile(source, f"{stem}{ending[0] if ending else ''}"))
+
+
+def _check(path: Path, guard: Guard, *, is_video: bool) -> None:
+    """Recording programs note the file's first name and folder in its header."""
+    for text in _tags(path) if is_video else _header_text(path):
+        guard.check_text(text, f"The header of {path}", _REMEDY)
+
+
+def _tags(video: Path) -> Iterator[str]:
+    with (
+        suppress(av.InvalidDataError, av.EOFError),
+        av.open(video, metadata_errors="replace") as file,
+    ):
+        for part in (file, *file.streams):
+            yield from part.metadata.values()
+
+
+def _header_text(path: Path) -> Iterator[str]:
+    with path.open("rb") as file:
+        return map(bytes.decode, _TEXT.findall(file.read(_HEADER_BYTES)))
+
+
+def write_checksums(folder: Path) -> None:
+    """In the format that `sha256sum -c` reads."""
+    lines = []
+    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        lines.append(f"{digest}  {path.relative_to(folder).as_posix()}\n")
+    (folder / CHECKSUMS).write_bytes("".join(lines).encode())

@@ -1,0 +1,1 @@
+"""The statistics of a data set paper, as functions of the labels and QC tables."""
