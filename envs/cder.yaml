@@ -2,7 +2,6 @@
 # cder itself is not in it: the jobs run the very code that started them.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

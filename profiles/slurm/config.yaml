@@ -20,3 +20,5 @@ group-components:
   reading: 8
   features: 16
   event_crops: 8
+  # The folds of models that are no networks.
+  short_jobs: 16

@@ -92,4 +92,4 @@ def test_a_study_on_slurm_ends_with_the_tables_of_a_local_run(finished, slurm, t
     assert set(states) == {"COMPLETED"}
     assert len(set(memories)) > 1
     # Short jobs shared their allocations.
-    assert 3 <= len(jobs) <= len(study.logs()) - 6
+    assert 3 <= len(jobs) <= len(study.logs()) - 12

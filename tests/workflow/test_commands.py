@@ -60,7 +60,8 @@ def test_align_prints_the_row_of_the_table_and_exits_1_on_a_refusal(finished, tm
     video = finished.path / "raw/s01.mp4"
     printed = json.loads(cder("align", video, finished.path / "raw/s01.raw", "--json"))
     row = finished.table("alignment")[0]
-    assert printed == {name: value for name, value in row.items() if name != "subject"}
+    assert printed.pop("homography") == pytest.approx(row.pop("homography"))
+    assert printed | {"subject": "s01"} == pytest.approx(row)
 
     (tmp_path / "empty.raw").touch()
     refused = json.loads(cder("align", video, tmp_path / "empty.raw", "--json", code=1))

@@ -93,7 +93,7 @@ def test_a_users_model_never_sees_the_held_out_subject_and_keeps_to_one_thread(s
         assert state["threads"].tolist() == [1] * 5
 
     (study.path / "mine.py").write_text(SPY + "\nEDITED = True\n")
-    assert "rule splits:" in study.run("train", "-n").output
+    assert "checkpoint splits:" in study.run("train", "-n").output
 
 
 def test_experiments_share_equal_folds_and_get_their_own_features(study):

@@ -27,6 +27,7 @@ rule fold:
     params: ticket=stage.ticket
     threads: stage.threads
     resources: mem_mb=stage.mem_mb, runtime=stage.runtime, gpu=stage.gpu
+    group: stage.group
     conda: ENV
     script: JOB
 

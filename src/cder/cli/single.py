@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
@@ -14,13 +14,14 @@ def align(
     video: Annotated[Path, Argument(metavar="VIDEO", help="A video, or a folder of images.")],
     events: Annotated[Path, Argument(metavar="EVENTS", help="An event file.")],
     as_json: AsJson = False,
-    method: Annotated[str, Option(help="auto or paper.")] = "auto",
+    method: Annotated[Literal["auto", "paper"], Option(help="As sync.method.")] = "auto",
+    offset_s: Annotated[float | None, Option(help="A known offset, to check and keep.")] = None,
     fps: Annotated[float | None, Option(help="The frame rate of a folder of images.")] = None,
 ) -> None:
     """Align one video with one event file. Exit 1 if the pair is refused."""
     from cder.alignment.files import align
 
-    alignment = align(video, events, method=method, fps=fps)
+    alignment = align(video, events, method=method, fps=fps, offset_s=offset_s)
     row = {"recording": video.stem} | alignment.row()
     if as_json:
         print(json.dumps(row))

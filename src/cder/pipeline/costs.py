@@ -6,6 +6,7 @@ from dataclasses import dataclass
 # A video of this size is 4K, or long, and decoding it is most of its jobs' time.
 _LARGE_VIDEO_MB = 500
 _DECODING_THREADS = 4
+_SHORT_STEPS = 3000
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Cost:
     """On a cluster."""
     most_threads: int = 1
     """On a workstation that has cores to spare."""
+    short: bool = False
+    """Whether it should share a cluster's allocation, in a stage whose other jobs need not."""
     device: str = "cpu"
     """`cuda` if it needs a GPU, `auto` if it takes one where there is one."""
 
@@ -51,5 +54,6 @@ def training(input_bytes: int, steps: int, *, network: bool, paper: bool, device
     return Cost(
         mem_mb=(3000 if network else 1500) + (5000 if paper else 0) + round(4 * input_bytes / 1e6),
         minutes=15 + math.ceil(steps * step_s / 60),
+        short=not network and steps < _SHORT_STEPS,
         device=device if network else "cpu",
     )

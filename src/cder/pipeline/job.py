@@ -2,9 +2,10 @@
 
 import json
 import os
-import resource
+import re
 import sys
 import threading
+import time
 import traceback
 from importlib import import_module
 from pathlib import Path
@@ -21,13 +22,22 @@ from cder.pipeline.fingerprints import Source, fingerprint
 FAILURE_MARK = "The job failed: "
 RUN_PID = "CDER_RUN_PID"
 """The environment variable in which the workflow names its own process to its jobs."""
-# Snakemake limits OpenMP and BLAS; these libraries would still take every core of the machine.
-_THREAD_LIMITS = ("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "ARROW_IO_THREADS")
+# A job's threads are for decoding video. These libraries would take every core of the machine, and
+# a sum that is split between threads ends in other digits.
+_ONE_THREAD = (
+    "OPENCV_FOR_THREADS_NUM",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "OMP_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "ARROW_IO_THREADS",
+)
 
 
 def run_job(ticket: str, threads: int, log: str) -> None:
     """Do what `Plan.ticket` describes. On failure the log ends with the cause, and we exit 1."""
-    os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(threads)))
+    os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))
     threading.Thread(target=_end_with, args=[int(os.environ[RUN_PID])], daemon=True).start()
     with Path(log).open("w") as file:
         os.dup2(file.fileno(), sys.stdout.fileno())
@@ -66,9 +76,11 @@ def _run(ticket: dict[str, Any], threads: int) -> None:
 
 def _usage() -> str:
     """For choosing a cluster's resources."""
-    usage = resource.getrusage(resource.RUSAGE_SELF)
-    peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return f"Done in {usage.ru_utime + usage.ru_stime:.2f} CPU seconds, with {peak_mb:.0f} MB."
+    # Linux's `getrusage` would count the memory of the process that started this one.
+    status = Path("/proc/self/status")
+    peak_kb = re.findall(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else []
+    memory = "".join(f", with {int(kb) / 1000:.0f} MB" for kb in peak_kb)
+    return f"Done in {time.process_time():.2f} CPU seconds{memory}."
 
 
 def _end_with(workflow_pid: int) -> None:

@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from filelock import FileLock, Timeout
-from snakemake.io import ancient
 from snakemake.logging import logger
 
 from cder.errors import CderError, SetupError
 from cder.face.models import fetch_models
 from cder.pipeline.demo import simulate_shipped_demo
 from cder.pipeline.job import RUN_PID
+from cder.pipeline.launcher.forcing import Forced
 from cder.pipeline.launcher.progress import Observer
 from cder.pipeline.launcher.resources import Resources
 from cder.pipeline.plan import RESULTS, Job
 from cder.pipeline.planning.build import build_plan
-from cder.pipeline.planning.training import add_folds
+from cder.pipeline.planning.training import add_folds, known_folds
 from cder.pipeline.pruning import prune
 from cder.pipeline.summary import print_failures, print_summary
 
@@ -29,13 +29,6 @@ TRAINED = "CDER_TRAINED"
 
 _PYTHON = sys.executable
 _FACE_STAGES = {"align", "face_clips", "event_crops", "lbp_top"}
-# Forcing a target forces the stages that do its work.
-_STAGES_OF = {
-    "sync": {"align"},
-    "crops": {"face_clips", "event_crops"},
-    "flow": {"optical_flow"},
-    "train": {"fold"},
-}
 
 
 @contextmanager
@@ -56,7 +49,8 @@ class Session:
 
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
         self._workflow = workflow
-        self._prepared = self._finished = False
+        self._forced: Forced | None = None
+        self._finished = False
         self._lock = FileLock(RESULTS / ".lock", blocking=False)
         self._observer = Observer(workflow, show_progress=self.launched)
         trained = os.environ.get(TRAINED)
@@ -105,8 +99,8 @@ class Session:
 
     def job(self, job_id: str) -> Job:
         # A cluster node, which runs a single job, has not been through the checkpoint.
-        if job_id not in self.plan.jobs and self._splits_are_current():
-            add_folds(self.plan)
+        if job_id not in self.plan.jobs:
+            known_folds(self.plan)
         if job_id not in self.plan.jobs:
             raise SetupError(
                 f"The study has no job {job_id}. If its config, sheets or files were changed "
@@ -114,36 +108,13 @@ class Session:
             )
         return self.plan.jobs[job_id]
 
-    def inputs(self, jobs: list[Job]) -> list[str]:
-        """Their outputs, all ancient: what is out of date is for the keys to say, not the clock."""
-        # Only now has Snakemake read its command line's targets and chosen an executor.
-        if not self._prepared and self._workflow.is_main_process:
-            self._prepared = True
-            self._force()
+    def inputs(self, jobs: list[Job], of: Job | None = None) -> list[str]:
+        """The outputs of these jobs, as the inputs of another or of a target."""
+        # Only now has Snakemake read its command line and chosen an executor.
+        if self._forced is None:
+            self._forced = Forced(self._workflow, self.plan)
             self.resources.limit_gpu()
-        return [ancient(output) for job in jobs for output in job.outputs]
-
-    def _splits_are_current(self) -> bool:
-        return self.plan.is_current(self.plan.stages["splits"][0])
-
-    def _force(self) -> None:
-        """Tell Snakemake of stale tables, and of what follows a stage that the user forces."""
-        dag, jobs = self._workflow.dag, list(self.plan.jobs.values())
-        stale = [job for job in jobs if job.receipt and not self.plan.is_current(job)]
-        if self._splits_are_current() and not all(map(self.plan.is_current, add_folds(self.plan))):
-            stale += self.plan.stages["train"]
-        for job in stale:
-            if any(Path(output).exists() for output in job.outputs):
-                dag.forcefiles.update(job.outputs)
-
-        forced = {rule.name for rule in dag.forcerules}
-        forced = forced.union(*(_STAGES_OF.get(name, ()) for name in forced))
-        forced |= {"train"} if "fold" in forced else set()
-        # Folds are not among these jobs: they are trained again only if their inputs differ.
-        for job in jobs:
-            if any(need.stage in forced for need in job.needs):
-                forced.add(job.stage)
-        dag.forcerules.update(map(self._workflow.get_rule, forced))
+        return self._forced.flagged(jobs, of)
 
     def start(self) -> None:
         """Before the first job."""
@@ -157,15 +128,14 @@ class Session:
 
     def finish(self, *, succeeded: bool) -> None:
         """After the last job. `cder run` also calls it if there was none, when no hook runs."""
-        ran = self._lock.is_locked and self._workflow.executor_plugin and self._prepared
+        ran = self._lock.is_locked and self._workflow.executor_plugin and self._forced
         if self._finished or not ran:
             return
         self._finished = True
         self._observer.stop()
         if succeeded:
-            if self._splits_are_current():
-                add_folds(self.plan)
             if self._may_prune:
+                known_folds(self.plan)
                 prune(self.plan)
             print_summary(self.plan)
         else:
@@ -182,7 +152,8 @@ class Stage:
         return self._session.job(wildcards.get("job", self._name))
 
     def needs(self, wildcards: Any) -> list[str]:
-        return self._session.inputs(self._job(wildcards).needs)
+        job = self._job(wildcards)
+        return self._session.inputs(job.needs, job)
 
     def ticket(self, wildcards: Any) -> str:
         return self._session.plan.ticket(self._job(wildcards))
@@ -192,6 +163,9 @@ class Stage:
 
     def gpu(self, wildcards: Any) -> int:
         return self._session.resources.gpu(self._job(wildcards))
+
+    def group(self, wildcards: Any) -> str | None:
+        return "short_jobs" if self._job(wildcards).cost.short else None
 
     def mem_mb(self, wildcards: Any, attempt: int) -> int:
         return self._job(wildcards).cost.mem_mb * attempt

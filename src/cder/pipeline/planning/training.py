@@ -79,6 +79,11 @@ def add_folds(plan: Plan) -> list[Job]:
     return jobs
 
 
+def known_folds(plan: Plan) -> list[Job]:
+    """As `add_folds`, but none if the checkpoint's list is missing or out of date."""
+    return add_folds(plan) if plan.is_current(plan.stages["splits"][0]) else []
+
+
 def _fold_cost(trial: Trial, model: ModelSpec, train: TrainSettings) -> costs.Cost:
     passes = (train.epochs or _USUAL_EPOCHS[train.sizes]) if model.uses_torch else 1
     if train.protocol != "loso":

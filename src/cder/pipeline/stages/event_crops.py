@@ -11,7 +11,7 @@ from cder.alignment.result import Alignment
 from cder.alignment.sample import register_sample, sample_events
 from cder.errors import DataFault, Reason
 from cder.face.clip import FaceClip
-from cder.face.crop import Map, crop_map, face_inside, map_points
+from cder.face.crop import Map, crop_map, face_inside
 from cder.face.landmarks import Landmarker
 from cder.features.reconstruction import Reconstruction, find_event_face
 from cder.media.event_cache import EventCache
@@ -74,9 +74,6 @@ def _crop(
         to_crop = clip.to_crop @ np.linalg.inv(homography)
         arrays |= {"homography": homography, "to_crop": to_crop}
         info |= how | {"crop_size": clip.size, "expanded": picture.expanded}
-        if not face_inside(map_points(homography, clip.landmarks), window.width, window.height):
-            detail = "Part of the face is outside the event camera's view."
-            raise DataFault(Reason.INCOMPLETE_FACE, detail)
     except DataFault as fault:
         return arrays, info | fault_note(fault)
     found = measure_agreement(clip, window, to_crop, times_us)
@@ -94,6 +91,9 @@ def _homography(
 ) -> tuple[Map, dict[str, Any]]:
     """The map from video pixels to event pixels, and how it was found."""
     if picture.landmarks is not None:
+        if not face_inside(picture.landmarks, window.width, window.height):
+            detail = "The face in the reconstruction is not wholly in the event camera's view."
+            raise DataFault(Reason.INCOMPLETE_FACE, detail)
         from_crop = np.linalg.inv(crop_map(picture.landmarks, clip.size))
         return from_crop @ clip.to_crop, {"crop_from": "landmarks"}
     if not sync.registration:
