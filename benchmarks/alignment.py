@@ -132,9 +132,7 @@ def main() -> None:
         columns[method] = figures(recordings, samples)
         lost = Counter(s["reason"] for s in samples if s["recoverable"] and not s["kept"])
         print(f"{method}: recoverable samples lost, by reason: {dict(lost)}", flush=True)
-    print(
-        f"\nSimulated: {sum(plan.subjects for plan in plans.values())} recordings, seed {given.seed}"
-    )
+    print(f"\nSimulated: {len(faults) + len(LONG)} recordings, seed {given.seed}")
     print("| |", " | ".join(columns), "|")
     for name in next(iter(columns.values()), ()):
         print(f"| {name} |", " | ".join(column[name] for column in columns.values()), "|")

@@ -42,7 +42,7 @@ def _span_s(case: Case, offset_s: float) -> tuple[float, float]:
 def _prove(case: Case, offset_s: float, matrix: Map) -> tuple[float, Match] | None:
     scenes = case.scenes_at(offset_s)
     line, _ = rough_line(scenes, [matrix] * len(scenes), np.ptp(_span_s(case, offset_s)))
-    by_s = float(line.at(np.mean(_span_s(case, offset_s))))
+    by_s = float(line.at(sum(_span_s(case, offset_s)) / 2))
     match = settle_maps([scene.earlier(by_s) for scene in scenes], matrix)
     return (offset_s + by_s, match) if match else None
 

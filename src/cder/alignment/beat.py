@@ -52,7 +52,7 @@ class Beat:
 
 
 def find_beat(
-    change: NDArray[np.float32], times_s: NDArray, cell_px: int, floor: float, clearance: float
+    change: NDArray, times_s: NDArray, cell_px: int, floor: float, clearance: float
 ) -> Beat | None:
     """Look for a ticking digit in the mean change of each cell, [T, rows, columns], at `times_s`.
 

@@ -78,7 +78,7 @@ def _pairs(scene: Scene, homography: Map, grid: Grid) -> tuple[NDArray, NDArray,
     second = np.flatnonzero(before >= 0)
     t_s = burst.t_s[[before[second], second]]
     places = map_points(grid.from_events, np.c_[burst.x[second], burst.y[second]].astype(float)).T
-    usable = ((places >= 0) & (np.subtract(grid.size, 1) > places.T).T).all(0)
+    usable = np.asarray(((places.T >= 0) & (np.subtract(grid.size, 1) > places.T)).all(1))
     column, row = places[:, usable].astype(int)
     usable[usable] = scene.weight_on(homography, grid)[row, column] > 0
     usable &= (t_s[1] - t_s[0] < _MAX_WAIT_S) & ~overlaps(burst.gaps_s, *t_s)

@@ -159,7 +159,7 @@ def settle_maps(scenes: list[Scene], matrix: Map) -> Match | None:
                 same[0].append(place)
             else:
                 groups.append((own, [place]))
-    maps = {}
+    maps: dict[int, Map] = {}
     for start, members in groups:
         fit = _full_fit([scenes[place] for place in members], start)
         if fit.doubt_px < _MAX_DOUBT_PX:

@@ -17,7 +17,13 @@ _MIN_LIKENESS = 0.6
 
 def _features(image: NDArray, count: int) -> tuple[NDArray, NDArray | None]:
     orb = cv2.ORB.create(count, edgeThreshold=19, patchSize=19, fastThreshold=8)
-    padded = np.pad(image, _PAD_PX, mode="edge")
+    # The strongest corners are kept, and a faint LCD would lose to everything around it.
+    image = image.astype(np.float32)
+    detail = image - cv2.GaussianBlur(image, (0, 0), 12)
+    contrast = np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), 12)) + 4
+    padded = np.pad(
+        np.clip(128 + 50 * detail / contrast, 0, 255).astype(np.uint8), _PAD_PX, mode="edge"
+    )
     points, descriptors = orb.detectAndCompute(padded, None)
     return np.array([point.pt for point in points], np.float32) - _PAD_PX, descriptors
 
@@ -47,8 +53,11 @@ def find_by_photo(photo: NDArray[np.uint8], frame: NDArray[np.uint8]) -> Box | N
         matrix, inliers = cv2.findHomography(source, target, cv2.USAC_MAGSAC, 4.0)
         if matrix is None or inliers.sum() < _MIN_MATCHES:
             continue
+        matrix = np.asarray(matrix, np.float64)
         # Chance matches can agree on a map, but not on one under which the pictures are alike.
-        seen = cv2.warpPerspective(scene, matrix, shape, flags=cv2.WARP_INVERSE_MAP | 1)
+        seen = cv2.warpPerspective(
+            scene, matrix, shape, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+        )
         likeness = float(cv2.matchTemplate(seen, small, cv2.TM_CCOEFF_NORMED)[0, 0])
         corners = map_points(matrix, np.array([(0, 0), (width, 0), shape, (0, shape[1])], float))
         if likeness > best[0] and cv2.isContourConvex(corners.astype(np.float32)):

@@ -93,7 +93,8 @@ def _try_turns(
     grid = Grid.over((0, 0, *scene.burst.size), step_px)
     events = _evened(np.concatenate([s.event_changes_on(spans, grid) for s, spans in picked]))
     images = smoothed(images.copy(), max(images.shape[1:]) / side)
-    found, spectra = [], None
+    found: list[tuple[float, Map]] = []
+    spectra = None
     for matrix in to_events:
         to_grid = grid.from_events @ matrix
         to_square = shift_map(*((side - 1) / 2 - map_points(to_grid, scene.centre))) @ to_grid
@@ -119,7 +120,8 @@ def search(scenes: list[Scene], reach: Reach) -> list[Map]:
     across_px = max(scene.stretch.size) / map_scale(scene.stretch.from_video, scene.centre)
     changes = _changes(picked, round(_SIDE * max(1.5, reach.shares[1])))
     found = []
-    for share in np.exp(np.arange(*np.log(reach.shares), np.log(_SCALE_STEP))):
+    low, high = np.log(reach.shares)
+    for share in np.exp(np.arange(low, high, np.log(_SCALE_STEP))):
         scale = share * max(scene.burst.size) / across_px
         maps = [np.diag([scale, scale, 1]) @ turn for turn in reach.turns]
         found += _try_turns(picked, changes, maps, round(_SIDE * max(1, share)))

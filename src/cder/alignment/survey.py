@@ -104,7 +104,8 @@ def survey_events(events: EventCache) -> Survey:
         counts = pixels[..., 2].copy()
         if flickering.mean() < _SMALL_LIGHT:
             restless |= flickering
-        change[:, *(along // cell_px for along in np.nonzero(restless))] = 0
+        rows, columns = np.nonzero(restless)
+        change[:, rows // cell_px, columns // cell_px] = 0
         activity[first - len(waiting) : first + len(change)] = np.r_[waiting, change].sum((1, 2))
         waiting = change
 

@@ -17,7 +17,7 @@ from cder.face.crop import map_points
 from cder.media.events import Events
 
 _MIN_PIXELS = 6
-_MIN_STEP_GREY = 40
+_MIN_STEP_GREY = 28
 _MAX_INTERVAL_FOR_TENTHS_S = 0.042
 _SHARE_NOISE = 0.08
 _MIN_TICKS = 3

@@ -90,7 +90,7 @@ def film_video(
             planes = [luma.ravel() + grain[first : first + luma.size]]
             for colour in colours:
                 colour.render(np.array([time_s]))
-                chroma = colour.image * np.float32(224 / max(gain, 1))
+                chroma = colour.image * np.float32(224 / max(float(gain), 1))
                 if display:
                     (rows, columns), cover = display.box, display.cover[::2, ::2]
                     top, left = rows.start // 2, columns.start // 2

@@ -30,12 +30,12 @@ def _glyph(kind: str, digit: int) -> NDArray[np.float32]:
             start, end = corners[list(_SEGMENTS[name])]
             gap = np.sign(end - start) * 7
             cv2.line(ink, tuple(start + gap), tuple(end - gap), (255,), 8, cv2.LINE_AA)
-        return ink.astype(np.float32) / 255
+        return np.divide(ink, 255, dtype=np.float32)
     font = files("matplotlib") / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
     sheet = Image.new("L", (CELL_W, CELL_H))
     middle = (CELL_W / 2, CELL_H / 2)
     ImageDraw.Draw(sheet).text(middle, str(digit), 255, ImageFont.truetype(str(font), 96), "mm")
-    glyph = np.asarray(sheet, np.float32) / 255
+    glyph = np.divide(np.asarray(sheet), 255, dtype=np.float32)
     if kind == "printed":
         return glyph
     wire = cv2.erode(glyph, np.ones((4, 4), np.uint8))
@@ -72,7 +72,7 @@ class Chronometer:
         light = np.zeros(self.size[::-1], np.float32)
         left = MARGIN + cell * CELL_W
         light[MARGIN:-MARGIN, left : left + CELL_W] = _glyph(self.kind, digit)
-        return light * (_LOOKS[self.kind][1] - self.panel)
+        return light * np.float32(_LOOKS[self.kind][1] - self.panel)
 
     def ticks_s(self, start_s: float, stop_s: float) -> NDArray[np.float64]:
         ticks = np.arange(self.first_tick_s, stop_s, self.tick_s / self.rate)

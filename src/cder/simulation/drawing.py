@@ -22,7 +22,7 @@ class _Canvas:
             cv2.polylines(mask, outline, False, (255,), width, cv2.LINE_AA, 4)
         else:
             cv2.fillPoly(mask, outline, (255,), cv2.LINE_AA, 4)
-        return cv2.GaussianBlur(mask, (0, 0), soft).astype(np.float32) / 255
+        return np.divide(cv2.GaussianBlur(mask, (0, 0), soft), 255, dtype=np.float32)
 
     def oval(self, x: float, y: float, rx: float, ry: float, soft: float) -> Image:
         turn = np.linspace(0, 2 * np.pi, 60)

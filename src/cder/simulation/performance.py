@@ -16,8 +16,10 @@ _SHOWN_BY = {
     "disgust": ("4+7", "24", "7+9", "4+7+24"),
     "others": ("14", "17", "15+17", "20", "1"),
 }
-_CYCLE = ("disgust", "surprise", "happiness", "anger", "others", "disgust", "surprise", "disgust")
-_CYCLE += ("others", "anger", "disgust", "happiness", "others", "disgust", "disgust")
+_CYCLE = (
+    *("disgust", "surprise", "happiness", "anger", "others", "disgust", "surprise", "disgust"),
+    *("others", "anger", "disgust", "happiness", "others", "disgust", "disgust"),
+)
 _RATE_HZ = 1000
 
 

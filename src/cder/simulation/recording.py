@@ -11,6 +11,7 @@ from cder.errors import SetupError
 from cder.face.crop import face_inside
 from cder.face.landmarks import Landmarker
 from cder.media.evt3_writer import write_evt3
+from cder.media.image_folder import read_image
 from cder.simulation.camera import film_video
 from cder.simulation.drawing import draw_face
 from cder.simulation.performance import Expression, Performance
@@ -40,8 +41,7 @@ def _portrait(plan: StudyPlan, subject: int, landmarker: Landmarker) -> Portrait
         if not photos:
             raise SetupError(f"{plan.portraits} is not a folder with photographs of faces in it")
         photo = photos[subject % len(photos)]
-        bgr = cv2.imdecode(np.fromfile(photo, np.uint8), cv2.IMREAD_COLOR)
-        rgb, source = np.ascontiguousarray(bgr[..., ::-1]), str(photo)
+        rgb, source = read_image(photo), str(photo)
     landmarks = landmarker.find(rgb)
     if landmarks is None:
         raise SetupError(f"no face was found in {source}: use a sharp, frontal portrait")

@@ -117,7 +117,7 @@ class _Pixels:
 
     def collect(self, start_s: float, stop_s: float) -> NDArray[np.float64]:
         """The events up to `stop_s` with noise among them, in order. Latecomers wait."""
-        rng, (height, width) = self.rng, self.seen_s.shape
+        rng, (width, height) = self.rng, self.sensor.place.size
         length_s = stop_s - start_s
         noisy = rng.integers(
             0, width * height, int(self.sensor.noise_hz * length_s * width * height)
@@ -175,7 +175,7 @@ def film_events(
     for start_s in np.arange(sensor.start_s, sensor.stop_s, _CHUNK_S):
         stop_s = min(start_s + _CHUNK_S, sensor.stop_s)
         steps_s = np.linspace(start_s, stop_s, round((stop_s - start_s) / _STEP_S) + 1)[1:]
-        extra_s = _display_moments_s(clock, start_s, stop_s) if clock else []
+        extra_s = _display_moments_s(clock, start_s, stop_s) if clock else np.empty(0)
         for now_s, step in sorted([(t, True) for t in steps_s] + [(t, False) for t in extra_s]):
             if step:
                 for box in draw(now_s):

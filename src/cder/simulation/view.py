@@ -104,18 +104,16 @@ class FaceView:
     def __init__(self, place: Placement, performance: Performance, texture: Field) -> None:
         self.place, self.performance = place, performance
         scale = np.sqrt(abs(np.linalg.det(place.from_canvas[:2, :2])))
-        self._texture = np.asarray(cv2.GaussianBlur(texture, (0, 0), place.blur_px / scale))
+        self._texture = np.asarray(
+            cv2.GaussianBlur(texture, (0, 0), place.blur_px / scale), np.float32
+        )
         self._step = self._expression = -1
 
     def _settle(self, step: int) -> None:
         portrait = self.performance.portrait
         to_canvas = np.linalg.inv(self.place.bump.at(step) @ self.place.from_canvas)
-        pixels = np.stack(np.meshgrid(*map(np.arange, self.place.size)), axis=-1)
-        x, y = (
-            map_points(to_canvas, pixels.reshape(-1, 2))
-            .T.astype(np.float32, order="C")
-            .reshape(2, *pixels.shape[:2])
-        )
+        pixels = np.indices(self.place.size, float).T
+        x, y = np.moveaxis(map_points(to_canvas, pixels), -1, 0).astype(np.float32, order="C")
         depth = _read(portrait.depth(), x, y)
         x, y = (
             np.float32(-n) * depth + p for n, p in zip(self.place.parallax, (x, y), strict=True)

@@ -1,0 +1,157 @@
+import zlib
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pairs import film
+
+import cder
+from cder.alignment.fusion import Estimate, fit_line
+from cder.alignment.result import Alignment, Hints
+from cder.simulation.plan import FAULTS
+
+RECOVERABLE = {
+    "overexposure+hot_pixels": {},
+    "clock_hidden+drift": {},
+    "sync_outlier+parallax": {"display": "nixie", "tick_s": 1.0},
+    "no_clock+rolling_shutter": {},
+    "no_clock+still_head": {"samples": 7},
+    "tilted_clock+late_video": {"display": "seven_segment", "tick_s": 0.1},
+    "moved_clock+latency": {},
+    "flickering_clock+exact_30fps": {"tick_s": 0.01},
+    "dropped_frames+auto_exposure": {},
+    "late_events+event_gaps": {"samples": 6},
+    "bumped": {"samples": 9},
+    "incomplete_events": {"samples": 7},
+    "incomplete_face": {},
+}
+WRONG = ("wrong_file", "wrong_take", "wrong_take+still_head")
+
+
+def seeded(faults):
+    return zlib.crc32(faults.encode())
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return film(tmp_path_factory.mktemp("clean"), samples=7, tick_s=0.1, exposure=0.9)
+
+
+def test_every_fault_of_the_simulator_has_a_case():
+    cases = {name for faults in (*RECOVERABLE, *WRONG, "no_events") for name in faults.split("+")}
+    assert cases == set(FAULTS)
+
+
+@pytest.mark.parametrize("faults", RECOVERABLE)
+def test_a_fault_costs_only_the_samples_that_cannot_be_recovered(faults, data, tmp_path):
+    changes = RECOVERABLE[faults] | {"seed": seeded(faults), "portraits": data / "portraits"}
+    pair = film(tmp_path, faults, **changes)
+    found = pair.align()
+    assert found.status == "aligned", found.detail
+    assert pair.error_ms(found) < min(5, found.uncertainty_ms)
+
+    outcomes = pair.outcomes(found)
+    expected = "incomplete_face" if "face" in faults else "incomplete_events"
+    jolted = 0
+    for outcome, true in zip(outcomes, pair.truth["samples"], strict=True):
+        if not true["recoverable"]:
+            assert outcome == expected
+        elif outcome == "not_registered":
+            jolted += 1
+        else:
+            assert outcome < 2
+    assert jolted <= (faults == "bumped")
+    assert found.views == 1 + (faults == "bumped")
+    if faults.startswith("incomplete"):
+        assert expected in outcomes
+
+
+@pytest.mark.parametrize("faults", WRONG)
+def test_a_wrong_pair_is_refused_though_its_clock_fits(faults, data, tmp_path):
+    found = film(tmp_path, faults, seed=seeded(faults), portraits=data / "portraits").align()
+    assert (found.status, found.reason) == ("refused", "no_shared_motion")
+    assert found.offset_s is None
+    assert found.homography is None
+    assert "another recording" in found.detail
+
+
+def test_a_file_without_events_is_refused(tmp_path):
+    pair = film(tmp_path, "no_events", samples=1)
+    found = cder.align(pair.video, pair.events)
+    assert (found.status, found.reason) == ("refused", "no_events")
+
+
+@pytest.mark.parametrize("sway", [1, 10])
+def test_a_few_seconds_at_8_fps_with_long_exposures_and_gaps(sway, data, tmp_path):
+    slow = {"fps": 8.0, "exposure": 0.95, "sway": sway, "samples": 2}
+    pair = film(tmp_path, "no_clock+event_gaps", portraits=data / "portraits", **slow)
+    assert pair.truth["length_s"] < 7
+    found = pair.align()
+    assert found.status == "aligned", found.detail
+    assert pair.error_ms(found) < 1000 / 8 / 10
+
+
+@pytest.mark.xdist_group("clean pair")
+def test_each_kind_of_evidence_is_recorded_and_right(clean):
+    found, true_s = clean.align(), clean.truth["offset_s"]
+    assert clean.error_ms(found) < 2
+    assert found.ticks > 50
+    assert found.offset_ticks_s == pytest.approx(true_s, abs=0.002)
+    assert found.offset_levels_s == pytest.approx(true_s, abs=0.003)
+    assert found.offset_changes_s == pytest.approx(true_s, abs=0.006)
+    assert found.t_ev - found.t_rgb == pytest.approx(true_s, abs=1 / 29.97)
+    assert Alignment.from_stored(found.row(), found.evidence) == found
+
+
+@pytest.mark.xdist_group("clean pair")
+def test_a_given_offset_is_kept_if_right_and_refused_if_wrong(clean):
+    near_s = clean.truth["offset_s"] + 0.004
+    kept = clean.align(Hints(offset_s=near_s))
+    assert kept.offset_s == near_s
+    assert kept.uncertainty_ms > clean.error_ms(kept)
+
+    refused = clean.align(Hints(offset_s=near_s + 0.02))
+    assert (refused.reason, refused.offset_s) == ("sync_outlier", None)
+    assert f"shows {clean.truth['offset_s']:.1f}"[:-1] in refused.detail
+
+
+@pytest.mark.xdist_group("clean pair")
+def test_more_doubt_than_the_setting_allows_is_refused(clean):
+    assert clean.align(max_uncertainty_frames=0.01).reason == "uncertain_offset"
+
+
+@pytest.mark.xdist_group("clean pair")
+def test_a_clock_that_jumps_by_two_frames_is_refused(clean):
+    jump_us = (clean.truth["offset_s"] + 8) * 1e6
+    jumping = clean.cache(lambda c: replace(c, t=c.t + 67_000 * (c.t > jump_us)))
+    assert clean.align(events=jumping).reason == "sync_outlier"
+
+
+@pytest.mark.xdist_group("clean pair")
+@pytest.mark.parametrize("flipped", ["x", "xy"])
+def test_a_mirrored_or_upside_down_event_camera(flipped, clean):
+    def flip(chunk):
+        y = chunk.height - 1 - chunk.y if "y" in flipped else chunk.y
+        return replace(chunk, x=chunk.width - 1 - chunk.x, y=y)
+
+    found = clean.align(events=clean.cache(flip))
+    assert clean.error_ms(found) < 2
+    assert np.sign(found.homography)[[0, 4]].tolist() == [-1, -1 if "y" in flipped else 1]
+
+
+def test_drift_is_fitted_over_a_long_recording(tmp_path):
+    small = {"video_size": (480, 270), "sensor_size": (320, 240)}
+    pair = film(tmp_path, "drift+no_clock", pause_s=20, **small)
+    found = pair.align()
+    assert abs(pair.truth["drift_ppm"]) * pair.truth["length_s"] / 1e3 > 6
+    assert found.drift_ppm == pytest.approx(pair.truth["drift_ppm"], abs=50)
+    assert pair.error_ms(found) < 3
+
+
+def test_the_line_ignores_an_outlier_and_reports_no_drift_on_a_short_span():
+    shifts_s = [0.0101, 0.0098, 0.025, 0.0103, 0.0099]
+    estimates = [Estimate("levels", 2.0 * i, 50, s, 5e-4, 3e-4) for i, s in enumerate(shifts_s)]
+    line = fit_line(estimates, (0, 8), 100)
+    assert line.drift == 0
+    assert line.shift_s == pytest.approx(0.01, abs=3e-4)
+    assert line.uncertainty_s > fit_line(estimates[:2] + estimates[3:], (0, 8), 100).uncertainty_s
