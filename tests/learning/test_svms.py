@@ -71,7 +71,7 @@ def test_flow_best_beats_flow_svm_when_heads_move_and_the_rim_is_noisy():
     flow = inputs["flow"] + np.stack([turn * y + zoom * x, zoom * y - turn * x, 0 * turn * x], -1)
     flow += 3 * rng.normal(size=flow.shape) * (np.abs(x) > 0.85)[..., None]
     plain, best = (
-        cder.score(labels, cder.loso(model, {"flow": flow}, labels, subjects)).uf1
+        cder.score(labels, cder.loso(model, {"flow": flow}, labels, subjects, epochs=40)).uf1
         for model in ("flow_svm", "flow_best")
     )
     assert plain + 0.05 < best

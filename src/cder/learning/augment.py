@@ -38,6 +38,7 @@ def _warped(field: Tensor, maps: Tensor) -> Tensor:
 
 
 def _with_u_times(batch: Batch, sign: Tensor | float) -> Batch:
+    """A field whose name ends in `flow` has u as its first channel."""
     for name, field in batch.items():
         if name.endswith("flow"):
             field[:, 0] *= sign

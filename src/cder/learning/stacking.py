@@ -11,7 +11,7 @@ from cder.learning.svm import Matrix, inner_splits, log_softmax
 from cder.learning.views import View
 
 # Prior SDs. A few hundred samples can overrule them only where the evidence is plain.
-WEIGHT_SD = 0.1
+WEIGHT_SD = 0.15
 TOTAL_SD = 0.5
 BIAS_SD = 0.5
 

@@ -1,6 +1,6 @@
 """Ways of looking at one sample. SVMs on different views err on different samples.
 
-A view turns a sample's fields (28×28 maps) into [samples, regions, numbers]. None assumes more of
+A view turns one of a sample's 28×28 fields into [samples, regions, numbers]. None assumes more of
 the crop than that the face is upright and roughly central.
 """
 
@@ -20,25 +20,21 @@ _FACE = np.exp(-0.5 * ((_X / 0.38) ** 2 + (_Y / 0.48) ** 2) ** 2)
 
 @dataclass(frozen=True)
 class View:
-    fields: tuple[str, ...]
-    look: Callable[..., Field]
-    """From those fields to [samples, regions, numbers]."""
+    field: str
+    look: Callable[[Field], Field]
     focused: bool = False
     """Whether places count by how well they tell the training classes apart."""
     trust: float = 1.0
     """Its weight before inner validation has spoken."""
 
     def features(self, fields: Arrays) -> Features:
-        plain = [fields[name] for name in self.fields]
-        mirrored = [
-            mirrored_flow(fields[name]) if name.endswith("flow") else fields[name][..., ::-1]
-            for name in self.fields
-        ]
-        return np.stack([self.look(*plain), self.look(*mirrored)], axis=1, dtype=np.float32)
+        plain = fields[self.field]
+        mirrored = mirrored_flow(plain) if self.field.endswith("flow") else plain[..., ::-1]
+        return np.stack([self.look(plain), self.look(mirrored)], axis=1, dtype=np.float32)
 
 
 def steadied(flow: Field) -> Field:
-    """Standardised flow without the head's turn and zoom, in units of each channel's noise."""
+    """Standardised flow without the head's turn and zoom, scaled by its noise, peaks damped."""
     planes = np.stack([np.ones_like(_X), _X, _Y]).reshape(3, -1)
     weighted = planes * _FACE.ravel()
     flat = flow.reshape(len(flow), 3, -1).copy()
@@ -46,7 +42,8 @@ def steadied(flow: Field) -> Field:
     # Most of a face is still, so the median is its zero and the median deviation its noise.
     flat -= np.median(flat, axis=-1, keepdims=True)
     flat /= 1.5 * np.median(np.abs(flat), axis=-1, keepdims=True) + 0.1
-    return blurred(flat.reshape(flow.shape), 0.8) * _FACE
+    # A blink can move ten times as far as an expression.
+    return np.arcsinh(blurred(flat.reshape(flow.shape), 0.8) * _FACE / 2)
 
 
 def whole(field: Field) -> Field:
@@ -65,8 +62,9 @@ def _evened(flow: Field) -> Field:
     return _coarse(unit_power(flow))
 
 
-def _compressed(flow: Field) -> Field:
-    return _evened(np.arcsinh(unit_power(flow)))
+def _local(flow: Field) -> Field:
+    """What moves against its surroundings."""
+    return _evened(flow - blurred(flow, 4))
 
 
 def _rooted(flow: Field) -> Field:
@@ -95,25 +93,32 @@ def _halves(field: Field) -> Field:
 
 
 FLOW_VIEWS = (
-    View(("flow",), whole, trust=2),
-    View(("flow",), _rooted, focused=True),
-    View(("steady_flow",), _evened, focused=True),
-    View(("steady_flow",), _compressed),
-    View(("steady_flow",), _deformation, focused=True),
-    View(("steady_flow",), _directions, focused=True),
-    View(("steady_flow",), _halves),
+    View("flow", whole, trust=2),
+    View("flow", _rooted, focused=True),
+    View("steady_flow", _evened, focused=True),
+    View("steady_flow", _local),
+    View("steady_flow", _deformation, focused=True),
+    View("steady_flow", _directions, focused=True),
+    View("steady_flow", _halves),
 )
 
 
-def event_maps(voxels: Field) -> Arrays:
-    """The net change in brightness and the amount of activity, from onset to apex."""
-    long = voxels[:, 0]
-    change = resized(long.sum(1, keepdims=True), FLOW_SIDE)
-    activity = resized(np.abs(long).sum(1, keepdims=True), FLOW_SIDE)
-    return {"change": unit_power(change * _FACE), "activity": unit_power(activity * _FACE)}
+def event_maps(voxels: Field) -> Field:
+    """The net change in brightness and the activity from onset to apex, [N, 2, 28, 28]."""
+    long = voxels[:, 0].astype(np.float32)
+    maps = resized(np.stack([long.sum(1), np.abs(long).sum(1)], axis=1), FLOW_SIDE)
+    return np.arcsinh(unit_power(maps * _FACE))
+
+
+def _change(events: Field) -> Field:
+    return whole(unit_power(blurred(events[:, :1], 0.7)))
+
+
+def _activity(events: Field) -> Field:
+    return _evened(blurred(events[:, 1:], 1))
 
 
 EVENT_VIEWS = (
-    View(("change",), lambda x: whole(unit_power(blurred(x, 0.7))), focused=True),
-    View(("activity",), lambda x: _evened(blurred(x, 1)), focused=True),
+    View("events", _change, focused=True, trust=0.5),
+    View("events", _activity, focused=True, trust=0.25),
 )

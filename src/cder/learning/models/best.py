@@ -1,4 +1,4 @@
-"""`flow_best` and `fusion_best`: SVMs on several views, averaged with small augmented CNNs."""
+"""`flow_best` and `fusion_best`: SVMs on several views, averaged with small networks."""
 
 from typing import ClassVar
 
@@ -54,4 +54,4 @@ class FusionBest(FlowBest):
     network = FusionCommittee
 
     def fields(self, inputs: Arrays) -> Arrays:
-        return super().fields(inputs) | event_maps(inputs["voxels"])
+        return super().fields(inputs) | {"events": event_maps(inputs["voxels"])}
