@@ -153,5 +153,5 @@ def test_the_line_ignores_an_outlier_and_reports_no_drift_on_a_short_span():
     estimates = [Estimate("levels", 2.0 * i, 50, s, 5e-4, 3e-4) for i, s in enumerate(shifts_s)]
     line = fit_line(estimates, (0, 8), 100)
     assert line.drift == 0
-    assert line.shift_s == pytest.approx(0.01, abs=3e-4)
+    assert line.shift_s == pytest.approx(0.01 - 0.0005, abs=3e-4), "less the usual latency"
     assert line.uncertainty_s > fit_line(estimates[:2] + estimates[3:], (0, 8), 100).uncertainty_s

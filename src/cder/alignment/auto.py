@@ -10,11 +10,10 @@ from cder.alignment.case import Case
 from cder.alignment.changes import time_by_changes
 from cder.alignment.fusion import KINDS, Estimate, Line, fit_line
 from cder.alignment.levels import time_by_levels
-from cder.alignment.match import Match, agreement_of, first_map, rough_line, settle_maps
+from cder.alignment.match import Match, agreement_of, rough_line
 from cder.alignment.search import ANY, USUAL
 from cder.alignment.ticks import Tick, find_ticks, time_by_ticks
 from cder.errors import DataFault, Reason
-from cder.face.crop import Map
 from cder.media.events import Events, concatenate
 
 _PROPOSALS = 6
@@ -22,6 +21,8 @@ _PROPOSALS = 6
 _RIVAL_SHARE = 0.85
 _RIVAL_MISFIT = 1.5
 _SAME_OFFSET_S = 0.1
+_LEAST_JUMP_S = 0.012
+_SURE_SIGMAS = 5
 
 
 def _proposals(case: Case) -> list[float]:
@@ -33,28 +34,13 @@ def _proposals(case: Case) -> list[float]:
     return offsets_s
 
 
-def _span_s(case: Case, offset_s: float) -> tuple[float, float]:
-    """The video times that the events cover."""
-    end_s = float(case.video.index.times_s[-1])
-    return max(0.0, case.survey.start_s - offset_s), min(end_s, case.survey.stop_s - offset_s)
-
-
-def _prove(case: Case, offset_s: float, matrix: Map) -> tuple[float, Match] | None:
-    scenes = case.scenes_at(offset_s)
-    line, _ = rough_line(scenes, [matrix] * len(scenes), np.ptp(_span_s(case, offset_s)))
-    by_s = float(line.at(sum(_span_s(case, offset_s)) / 2))
-    match = settle_maps([scene.earlier(by_s) for scene in scenes], matrix)
-    return (offset_s + by_s, match) if match else None
-
-
 def find_match(case: Case) -> tuple[float, Match] | None:
     """The offset, good to a part of a frame, at which the cameras saw the same motion."""
     proposals = _proposals(case)
     trials = [(USUAL, offset_s) for offset_s in proposals]
     trials[2:2] = [(ANY, offset_s) for offset_s in proposals[:1]]
     for reach, offset_s in [*trials, *((ANY, offset_s) for offset_s in proposals[1:2])]:
-        matrix = first_map(case.scenes_at(offset_s), reach)
-        if matrix is not None and (found := _prove(case, offset_s, matrix)):
+        if found := case.search(offset_s, reach):
             return _beat_rivals(case, found, proposals)
     return None
 
@@ -69,7 +55,7 @@ def _beat_rivals(
         if all(abs(offset_s - other_s) > apart_s for other_s, _ in proved):
             scenes = case.scenes_at(offset_s)
             if agreement_of(scenes, [matrix] * len(scenes)).overall > 0.5 * found[1].agreement:
-                proved += filter(None, [_prove(case, offset_s, matrix)])
+                proved += filter(None, [case.prove(offset_s, matrix)])
     best_s, best = max(proved, key=lambda each: each[1].agreement)
     for offset_s, rival in proved:
         close = rival.agreement > _RIVAL_SHARE * best.agreement
@@ -109,21 +95,29 @@ def _time_by_motion(match: Match, start: Line) -> list[Estimate]:
     return estimates
 
 
-def align_auto(case: Case, offset_s: float, match: Match) -> None:
-    """Time a match finely, and put the answer into `case.known` or raise why there is none."""
-    case.record_match(match)
-    index, span_s = case.video.index, _span_s(case, offset_s)
-    start, dissent_s = rough_line(match.scenes, match.maps, span_s[1] - span_s[0])
-    if dissent_s > max(index.interval_s / 2, 0.012):
+def _demand_one_line(dissent_s: float, interval_s: float) -> None:
+    if dissent_s > max(interval_s / 2, _LEAST_JUMP_S):
         raise DataFault(
             Reason.SYNC_OUTLIER,
             f"Parts of the recording disagree about the offset by {dissent_s * 1e3:.0f} ms. One "
             "camera's clock jumps, or frames were lost without a trace in their times.",
         )
+
+
+def align_auto(case: Case, offset_s: float, match: Match) -> None:
+    """Time a match finely, and put the answer into `case.known` or raise why there is none."""
+    case.record_match(match)
+    index, span_s = case.video.index, case.span_s(offset_s)
+    start, dissent_s = rough_line(match.scenes, match.maps, span_s[1] - span_s[0])
+    _demand_one_line(dissent_s, index.interval_s)
     estimates = _time_by_motion(match, start)
     if not estimates:
         raise DataFault(Reason.UNCERTAIN_OFFSET, "The cameras share too little motion to time it.")
     motion = fit_line(estimates, span_s, index.height)
+    for each in estimates:
+        off_line_s = abs(each.shift_s - float(motion.at(each.time_s)))
+        if off_line_s > _SURE_SIGMAS * np.hypot(each.scatter_s, each.bias_s):
+            _demand_one_line(off_line_s, index.interval_s)
     ticks = _ticks(case, offset_s, motion)
     for found in time_by_ticks(ticks, index.interval_s):
         estimates.append(replace(found, shift_s=found.shift_s + float(motion.at(found.time_s))))

@@ -22,11 +22,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cder.alignment.activity import event_activity, video_activity
-from cder.alignment.match import Match
+from cder.alignment.match import Match, first_map, rough_line, settle_maps
 from cder.alignment.result import Hints
 from cder.alignment.scene import Grid, Scene
+from cder.alignment.search import Reach
 from cder.alignment.survey import BIN_S, Survey
 from cder.alignment.watch import Footage, outside_of, with_events
+from cder.face.crop import Map
 from cder.media.event_cache import EventCache
 from cder.media.hot_pixels import pixel_counts
 from cder.media.video import Video
@@ -50,6 +52,24 @@ class Case:
             with_events(scene, self.events, self.survey, self.hints, offset_s)
             for scene in self.footage.scenes
         ]
+
+    def span_s(self, offset_s: float) -> tuple[float, float]:
+        """The video times that the events cover."""
+        end_s = float(self.video.index.times_s[-1])
+        return max(0.0, self.survey.start_s - offset_s), min(end_s, self.survey.stop_s - offset_s)
+
+    def prove(self, offset_s: float, matrix: Map) -> tuple[float, Match] | None:
+        """The best offset near this one and the maps there, if the cameras then agree."""
+        scenes, (start_s, stop_s) = self.scenes_at(offset_s), self.span_s(offset_s)
+        line, _ = rough_line(scenes, [matrix] * len(scenes), stop_s - start_s)
+        by_s = float(line.at((start_s + stop_s) / 2))
+        match = settle_maps([scene.earlier(by_s) for scene in scenes], matrix)
+        return (offset_s + by_s, match) if match else None
+
+    def search(self, offset_s: float, reach: Reach) -> tuple[float, Match] | None:
+        """The same, when no map is known yet."""
+        matrix = first_map(self.scenes_at(offset_s), reach)
+        return None if matrix is None else self.prove(offset_s, matrix)
 
     def record_streams(self) -> None:
         survey = self.survey

@@ -10,8 +10,9 @@ _DRIFT_PRIOR = 300e-6
 _KNOWN_DRIFT = 15e-6
 # A rolling shutter exposes the bottom row this much later than the top one, give or take.
 _READOUT_PRIOR_S = 0.012
-# No estimator can tell the sensor's latency from the offset.
-_LATENCY_S = 0.0006
+# No estimator can tell the sensor's latency from the offset. In good light it is a fraction of a
+# millisecond, and in poor light more.
+_LATENCY_S, _LATENCY_DOUBT_S = 0.0005, 0.0008
 _OUTLIER_SIGMAS = 2.5
 
 
@@ -67,8 +68,7 @@ def fit_line(estimates: list[Estimate], span_s: tuple[float, float], height_px: 
     if drift_error > _KNOWN_DRIFT and abs(fitted[1]) < 2 * drift_error:
         used[1] = 0.0
     ends = np.array([[1, end_s - middle_s] for end_s in span_s])
-    variance = np.einsum("ei,ij,ej->e", ends, covariance[:2, :2], ends) + _LATENCY_S**2
+    variance = np.einsum("ei,ij,ej->e", ends, covariance[:2, :2], ends) + _LATENCY_DOUBT_S**2
     variance += (ends @ (used - fitted[:2])) ** 2
-    return Line(
-        float(used[0] - used[1] * middle_s), float(used[1]), 2 * float(variance.max()) ** 0.5
-    )
+    at_zero_s = used[0] - used[1] * middle_s - _LATENCY_S
+    return Line(float(at_zero_s), float(used[1]), 2 * float(variance.max()) ** 0.5)

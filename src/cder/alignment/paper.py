@@ -10,7 +10,6 @@ from cder.alignment.beat import in_box, mapped_box, slices
 from cder.alignment.case import Case
 from cder.alignment.digits import READERS
 from cder.alignment.footage import Stretch
-from cder.alignment.match import first_map, settle_maps
 from cder.alignment.photo import find_by_photo
 from cder.alignment.result import Box
 from cder.alignment.search import ANY, USUAL
@@ -20,6 +19,8 @@ from cder.media.image_folder import read_image
 
 _READ_HEIGHT_PX = 64
 _WHITE = 245
+_LAG_S = 0.025
+"""How late the motion's rough offset may be, as events trail slow motion."""
 
 
 def _not_found(stream: str, column: str) -> DataFault:
@@ -139,13 +140,11 @@ def align_paper(case: Case) -> None:
             raise fault
         offset_s = case.known["offset_triggers_s"]
     if case.settings.registration:
-        scenes = case.scenes_at(offset_s)
-        maps = (first_map(scenes, reach) for reach in (USUAL, ANY))
-        matches = (settle_maps(scenes, matrix) for matrix in maps if matrix is not None)
-        if not (match := next(filter(None, matches), None)):
+        found = case.search(offset_s, USUAL) or case.search(offset_s, ANY)
+        if not found or abs(found[0] - offset_s) > interval_s + _LAG_S:
             raise DataFault(
                 Reason.SYNC_OUTLIER,
                 f"At an offset of {offset_s:.3f} s the cameras do not see the same motion.",
             )
-        case.record_match(match)
+        case.record_match(found[1])
     case.known |= {"offset_s": offset_s, "drift_ppm": 0.0, "uncertainty_ms": interval_s * 1e3}
