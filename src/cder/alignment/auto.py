@@ -125,7 +125,7 @@ def align_auto(case: Case, offset_s: float, match: Match) -> None:
     _record(case, offset_s, estimates, ticks, line, motion)
 
     allowed_s = case.settings.max_uncertainty_frames * index.interval_s
-    if line.uncertainty_s > allowed_s:
+    if line.uncertainty_s > allowed_s and case.hints.offset_s is None:
         raise DataFault(
             Reason.UNCERTAIN_OFFSET,
             f"The offset is about {offset_s + line.shift_s:.3f} s, but in doubt by "

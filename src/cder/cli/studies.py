@@ -119,6 +119,7 @@ def simulate(
     tick_s: Annotated[float | None, Option(help=f"The clock's step, one of {TICKS_S}.")] = None,
     intensity: Annotated[float, Option(help="Scales every expression.")] = StudyPlan.intensity,
     pause_s: Annotated[float, Option(help="The mean rest between samples.")] = StudyPlan.pause_s,
+    sway: Annotated[float, Option(help="Scales the head's motion.")] = StudyPlan.sway,
     cores: Annotated[int | None, Option(min=1, show_default="all")] = None,
 ) -> None:
     """Make a simulated study: camera files, sheets, and the truth behind them."""
@@ -137,6 +138,7 @@ def simulate(
         tick_s=tick_s,
         intensity=intensity,
         pause_s=pause_s,
+        sway=sway,
     )
     from cder.simulation.study import simulate_study
 
