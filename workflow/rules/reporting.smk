@@ -5,7 +5,8 @@ stage = session.stage("stats")
 rule stats:
     """Target: the statistics of a data set paper."""
     input: stage.needs
-    output: report(directory("results/stats"), patterns=["{table}.csv"], category="Statistics")
+    output:
+        report(directory("results/stats"), patterns=["{table}.csv"], category="Study statistics"),
     log: "results/logs/stats.log"
     params: ticket=stage.ticket
     threads: stage.threads

@@ -39,7 +39,7 @@ def describe_methods(config: Config, samples: Rows, alignments: Rows, scores: Ro
     writer = _Writer(config, [row for row in samples if row["reason"] != Reason.EXCLUDED])
     parts = (
         [*writer.data(), *writer.labels(), *writer.video()],
-        writer.events([row for row in alignments if row["reason"] != Reason.EXCLUDED]),
+        writer.events(alignments),
         writer.training([row for row in scores if row["subset"] == "all"]),
         writer.software(trained=bool(scores)),
     )

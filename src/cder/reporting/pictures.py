@@ -14,7 +14,7 @@ TILE_PX = 192
 _GAP_PX = 8
 _VIEW_PX = 720
 _CLOCK_PX = 96
-_JPEG_QUALITY = 85
+_JPEG_QUALITY = 80
 # In RGB. People who confuse red and green tell orange from blue.
 _BRIGHTER, _DARKER, _OUTLINE = (255, 120, 0), (0, 130, 255), (255, 210, 0)
 
@@ -32,7 +32,9 @@ def recording_pictures(evidence: Mapping[str, NDArray]) -> dict[str, Image]:
         clock = evidence.get("clock_video")
         pictures |= _view("video", evidence["frame"], clock, evidence["frame_from_video"])
     if "event_counts" in evidence:
-        counts = np.sqrt(evidence["event_counts"].astype(np.float32))
+        # Noise fires single pixels everywhere, and edges fire their neighbours too.
+        counts = cv2.GaussianBlur(np.sqrt(evidence["event_counts"].astype(np.float32)), (0, 0), 0.8)
+        counts = np.maximum(counts - np.median(counts), 0)
         grey = np.minimum(counts * (255 / _full_scale(counts)), 255).astype(np.uint8)
         pictures |= _view("events", grey, evidence.get("clock_events"), np.eye(3))
     if "overlay" in evidence:

@@ -1,8 +1,9 @@
-"""report.html, and the pages and pictures behind it. Nothing is drawn here that has a face."""
+"""report.html, and the pages and pictures behind it. The pictures are drawn already."""
 
 from functools import lru_cache
 from pathlib import Path
 
+from cder.errors import Reason
 from cder.media.store import BatchReader, read_table
 from cder.pipeline.keys import safe_name
 from cder.pipeline.task import Task
@@ -33,7 +34,7 @@ def run(
         config=config,
         recordings=recordings,
         samples=samples,
-        alignments=read_rows(sync),
+        alignments=[row for row in read_rows(sync) if row["reason"] != Reason.EXCLUDED],
         statistics={path.stem: read_rows(path) for path in sorted(stats.glob("*.parquet"))},
         scores=scores.to_pylist(),
         comparisons=read_rows(qc.with_name("comparisons.parquet")),

@@ -12,6 +12,8 @@ from cder.reporting.wording import counted, listing
 WEAK_CORRELATION = 0.3
 _LOW_AGREEMENT = 0.7
 _ALPHA = 0.05
+# With fewer lost samples, χ² is significant by chance far too often.
+_ENOUGH_LOST = 10
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def _about(results: Results, samples: Rows, title: str, remedy: str) -> Iterator
 
 def _losses(results: Results) -> Iterator[Concern]:
     samples, refused = grouped(results.included, "reason"), grouped(results.alignments, "reason")
-    reasons = [r for r in Reason if r != Reason.EXCLUDED and (r in samples or r in refused)]
+    reasons = [r for r in Reason if r in samples or r in refused]
     for reason in sorted(reasons, key=lambda reason: -len(samples.get(reason, ()))):
         lost, advice = samples.get(reason, []), ADVICE[reason]
         links = _to_recordings(results, lost + refused.get(reason, []))
@@ -145,7 +147,10 @@ def _annotation(results: Results) -> Iterator[Concern]:
 
 def _statistics(results: Results) -> Iterator[Concern]:
     tests = results.statistics.get("selection_tests", [])
-    if uneven := [row["dimension"] for row in tests if row["p"] < _ALPHA]:
+    categories = grouped(results.statistics.get("selection", []), "dimension")
+    lost = {name: sum(row["lost"] for row in rows) for name, rows in categories.items()}
+    telling = (row for row in tests if lost[row["dimension"]] >= _ENOUGH_LOST)
+    if uneven := [row["dimension"] for row in telling if row["p"] < _ALPHA]:
         yield Concern(
             "Some kinds of sample were lost more often than others",
             "What is left does not stand for all that was filmed. Report the table of selection "

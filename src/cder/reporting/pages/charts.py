@@ -132,9 +132,9 @@ def estimates(found: NDArray, length_s: float, alignment: Row) -> Plot:
     return plot
 
 
-def ticks(shares: NDArray) -> Plot:
+def ticks(shares: NDArray, interval_s: float) -> Plot:
     after_ms, percent = (shares[:: -(-len(shares) // _MOST_POINTS)] * [1e3, 100]).T
-    span = extent(after_ms, -after_ms)
+    span = extent(after_ms, -after_ms, np.array([-500, 500]) * interval_s)
     plot = Plot(span, (-15, 115), "Frame time minus tick time (ms)", "New reading (%)")
     plot.rule("mark", 0)
     plot.line("mark", span, [50, 50])

@@ -57,7 +57,7 @@ def _measures(kept: Rows) -> Iterator[Row]:
 def _durations(samples: Rows, micro_s: float) -> Plot | None:
     if not (durations_s := [row["duration_s"] for row in samples if row["duration_s"] is not None]):
         return None
-    longest_s = 1.1 * float(np.percentile(durations_s, 98, method="lower"))
+    longest_s = 1.1 * float(np.percentile(durations_s, 98, method="higher"))
     plot = histogram(durations_s, (0, max(longest_s, 0.6)), "Onset to offset (s)")
     if 0 < micro_s < plot.x[1]:
         plot.rule("paper", micro_s, f"Limit of a micro-expression, {micro_s:g} s")

@@ -42,7 +42,7 @@ class Plot:
     @property
     def area(self) -> tuple[int, int, int, int]:
         """Left, top, right and bottom, in pixels."""
-        return 48 if self.y_label else 14, 8, self.width - 14, self.height - 36
+        return 58 if self.y_label else 14, 8, self.width - 14, self.height - 36
 
     def _across(self, values: ArrayLike) -> NDArray[np.float64]:
         return np.interp(np.ravel(values), self.x, self.area[0::2]).round(1)

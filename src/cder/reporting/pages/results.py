@@ -22,6 +22,7 @@ class Results:
     samples: Rows
     """The labels table's rows, with their tiers."""
     alignments: Rows
+    """Of the recordings that have events and are not excluded."""
     statistics: dict[str, Rows]
     scores: Rows
     comparisons: Rows

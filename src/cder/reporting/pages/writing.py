@@ -54,22 +54,21 @@ def _recording(
         samples.append({"row": row, "motion": motion} | facts)
     evidence, facts = take("recording", recording)
     alignment = results.alignment_of.get(name)
-    plots = (
-        _evidence(evidence, facts["length_s"], alignment, samples) if alignment and evidence else {}
-    )
+    plots = _evidence(evidence, facts, alignment, samples) if alignment and evidence else {}
     page = {"recording": recording, "alignment": alignment, "samples": samples, "facts": facts}
     return page | {"plots": plots, "estimators": charts.ESTIMATORS}
 
 
 def _evidence(
-    evidence: dict[str, NDArray], length_s: float, alignment: Row, samples: Rows
+    evidence: dict[str, NDArray], facts: Row, alignment: Row, samples: Rows
 ) -> dict[str, Any]:
+    length_s = facts["length_s"]
     curves = evidence["activity_video"], evidence["activity_events"]
     plots: dict[str, Any] = {"activity": charts.activity(*curves, alignment)}
     if "estimates" in evidence:
         plots["estimates"] = charts.estimates(evidence["estimates"], length_s, alignment)
     if "ticks" in evidence:
-        plots["ticks"] = charts.ticks(evidence["ticks"])
+        plots["ticks"] = charts.ticks(evidence["ticks"], facts["interval_s"])
     if alignment["offset_s"] is not None:
         timed = [sample for sample in samples if sample["motion"]]
         spans_s = {

@@ -15,8 +15,9 @@ from cder.reporting.release.privacy import Guard
 
 CHECKSUMS = "SHA256SUMS"
 _HEADER_BYTES = 1 << 14
-# Long enough that compressed data does not pass for text.
+# Long, and with a word in it, so that binary data does not pass for text.
 _TEXT = re.compile(rb"[ -~]{12,}")
+_WORD = re.compile(rb"[a-z]{4}")
 _SUFFIX = re.compile(r"(\.(csv|tsv|txt))?\.[a-z0-9]{1,8}$")
 _REMEDY = "cder does not edit a camera's files: publish a cleaned copy, or turn release.raw off."
 
@@ -42,7 +43,7 @@ def copy_raw(source: Path, stem: Path, guard: Guard, *, is_video: bool) -> Path 
 def _check(path: Path, guard: Guard, *, is_video: bool) -> None:
     """Recording programs note the file's first name and folder in its header."""
     for text in _tags(path) if is_video else _header_text(path):
-        guard.check_text(text, f"The header of {path}", _REMEDY)
+        guard.check_text(text, f"The header of {path}", _REMEDY, header=True)
 
 
 def _tags(video: Path) -> Iterator[str]:
@@ -56,7 +57,7 @@ def _tags(video: Path) -> Iterator[str]:
 
 def _header_text(path: Path) -> Iterator[str]:
     with path.open("rb") as file:
-        return map(bytes.decode, _TEXT.findall(file.read(_HEADER_BYTES)))
+        return map(bytes.decode, filter(_WORD.search, _TEXT.findall(file.read(_HEADER_BYTES))))
 
 
 def write_checksums(folder: Path) -> None:

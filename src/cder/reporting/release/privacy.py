@@ -14,6 +14,10 @@ _LENGTH = 12
 _LOCAL_PATH = re.compile(
     r"""(?:^|[\s"'(=])(?:/[^\s/]+/|~/|\.\.?[/\\]|[A-Za-z]:[/\\]|\\\\\w|file:/)"""
 )
+# AEDAT4 and HDF5 headers are full of paths inside the file, so there only a disk's count.
+_PATH_ON_DISK = re.compile(
+    r"(?<![\w/])(?:/(?:home|Users|root|mnt|media|Volumes|scratch|tmp)/|[A-Z]:[/\\][\w ]{3,}[/\\])"
+)
 
 
 def pseudonym(secret: bytes, kind: str, name: str) -> str:
@@ -36,8 +40,10 @@ class Guard:
         # An id such as `7` or `A` cannot be told from an age or a grade.
         self._telling = _as_word(s for s in self._hidden if len(s) > 1 and not s.isdigit())
 
-    def check_text(self, text: str | None, where: str, remedy: str) -> None:
-        if text and _LOCAL_PATH.search(text):
+    def check_text(
+        self, text: str | None, where: str, remedy: str, *, header: bool = False
+    ) -> None:
+        if text and (_PATH_ON_DISK if header else _LOCAL_PATH).search(text):
             raise SetupError(f"{where} holds a local path: {quote(text)}. {remedy}")
         if text and (found := self._telling.search(text)):
             raise SetupError(
