@@ -112,7 +112,7 @@ def growth_rows(folder: Path, pauses_s: tuple[float, float] = (2.2, 38)) -> list
 
 
 def enlarge(small: Path, large: Path, recordings: int, samples: int, subjects: int) -> None:
-    """A large study of copies of one recording. Its caches are copied too, not computed."""
+    """A large study of copies of one recording, with copied caches that hold no pixels."""
     source = load_study(small, load_config(small))
     first = source.recordings[0]
     models = [sample for sample in source.samples if sample.recording == first.recording]
@@ -140,7 +140,7 @@ def enlarge(small: Path, large: Path, recordings: int, samples: int, subjects: i
     with chdir(large):
         plan = build_plan()
     for job in plan.jobs.values():
-        if job.receipt is None:
+        if job.receipt is None and job.stage != "figures":
             output, recording = large / job.output, job.id.partition(".")[0]
             original = next((small / job.output).parent.glob(f"{first.recording}.*"))
             output.parent.mkdir(parents=True, exist_ok=True)
@@ -164,7 +164,7 @@ def large_rows(small: Path, recordings: int = 300, samples: int = 2000) -> list[
     assert {each["tier"] for each in table(large, "qc")} == {2, 3}
     size = f"{samples:,} samples in {recordings} recordings"
     return [
-        row(f"A run with nothing to do, {size}", "the budget", idle_s, BUDGET_S, 1),
+        row(f"Nothing to do up to the scores, {size}", "the budget", idle_s, BUDGET_S, 1),
         row(
             f"A changed threshold through to tiers, {size}", "the budget", threshold_s, BUDGET_S, 1
         ),

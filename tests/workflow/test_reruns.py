@@ -83,7 +83,7 @@ def test_a_removed_recording_leaves_everything_and_an_added_one_runs_only_itself
     for name, rows in sheets.items():
         kept = [row for row in rows if row["recording"] != "s03" and row.get("sample") != "s01_01"]
         study.write_sheet(name, kept)
-    study.run("train", "sync")
+    study.run()
     assert not any("s03" in str(rows) or "s01_01" in str(rows) for rows in study.tables().values())
     assert not list((study.path / "results").rglob("s03.*"))
 

@@ -19,7 +19,7 @@ _LITTER = {"thumbs.db", "desktop.ini"}
 
 @dataclass(frozen=True)
 class Source:
-    """One of the user's files or folders, as it was when the run was planned."""
+    """A file or folder, as it was at one look."""
 
     path: str
     fingerprint: str
@@ -27,30 +27,35 @@ class Source:
     bytes: int
 
     def unchanged(self) -> bool:
-        path = Path(self.path)
-        return _stamp(path)[0] == self.stamp or fingerprint(path) == self.fingerprint
+        return identify(Path(self.path), self).fingerprint == self.fingerprint
+
+
+def identify(path: Path, *earlier: Source | None) -> Source:
+    """Read the file, unless `stat` says that it is still as in one of the `earlier` looks."""
+    stamp, size = _stamp(path)
+    same = next((look for look in earlier if look and look.stamp == stamp), None)
+    return same or Source(str(path), fingerprint(path), stamp, size)
 
 
 class Fingerprints:
-    """Remembers fingerprints by what `stat` says, so that an unchanged file is read only once."""
+    """Remembers from run to run what was identified, so that an unchanged file is read once."""
 
     def __init__(self, memory: Path) -> None:
         self._memory = memory
-        self._known: dict[str, str] = {}
-        self._used: dict[str, str] = {}
-        with suppress(FileNotFoundError, ValueError):
-            self._known = json.loads(memory.read_text())
+        self._saved: dict[str, Source] = {}
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            self._saved = {look["path"]: Source(**look) for look in json.loads(memory.read_text())}
+        self._known = dict(self._saved)
 
-    def source(self, path: Path) -> Source:
-        stamp, size = _stamp(path)
-        if stamp not in self._used:
-            self._used[stamp] = self._known.get(stamp) or fingerprint(path)
-        return Source(str(path), self._used[stamp], stamp, size)
+    def source(self, path: Path, earlier: Source | None = None) -> Source:
+        self._known[str(path)] = identify(path, self._known.get(str(path)), earlier)
+        return self._known[str(path)]
 
     def save(self) -> None:
-        if self._used != self._known:
+        if self._known != self._saved:
             with atomic(self._memory) as temporary:
-                temporary.write_text(json.dumps(self._used))
+                temporary.write_text(json.dumps([vars(look) for look in self._known.values()]))
+            self._saved = dict(self._known)
 
 
 def fingerprint(path: Path) -> str:

@@ -17,7 +17,7 @@ from pydantic import validate_call
 
 from cder.errors import CderError, SetupError
 from cder.media.store import atomic
-from cder.pipeline.fingerprints import Source, fingerprint
+from cder.pipeline.fingerprints import Source, identify
 
 FAILURE_MARK = "The job failed: "
 RUN_PID = "CDER_RUN_PID"
@@ -62,7 +62,6 @@ def _run(ticket: dict[str, Any], threads: int) -> None:
     task = ticket["task"] | {"threads": threads}
     validate_call(stage.run)(task, **ticket["arguments"])
 
-    outputs = [Path(output) for output in task["outputs"]]
     # Snakemake removes the outputs of a failed job, so none stays under the old content's key.
     for source in ticket["sources"]:
         if not Source(**source).unchanged():
@@ -71,7 +70,8 @@ def _run(ticket: dict[str, Any], threads: int) -> None:
             )
     if ticket["receipt"]:
         with atomic(ticket["receipt"]) as temporary:
-            temporary.write_text(json.dumps([task["meta"]["key"], *map(fingerprint, outputs)]))
+            written = [vars(identify(Path(output))) for output in task["outputs"]]
+            temporary.write_text(json.dumps([task["meta"]["key"], *written]))
 
 
 def _usage() -> str:

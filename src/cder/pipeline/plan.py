@@ -121,9 +121,12 @@ class Plan:
     def is_current(self, job: Job) -> bool:
         if job.receipt is None:
             return all(Path(output).exists() for output in job.outputs)
-        with suppress(FileNotFoundError, ValueError):
-            found = [self.files.source(Path(output)).fingerprint for output in job.outputs]
-            return bool(json.loads(job.receipt.read_text()) == [job.key, *found])
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            key, *looks = json.loads(job.receipt.read_text())
+            return key == job.key and all(
+                self.files.source(Path(output), written).fingerprint == written.fingerprint
+                for output, written in zip(job.outputs, (Source(**s) for s in looks), strict=True)
+            )
         return False
 
     def ticket(self, job: Job) -> str:

@@ -138,6 +138,7 @@ class Session:
                 known_folds(self.plan)
                 prune(self.plan)
             print_summary(self.plan)
+            self.plan.files.save()
         else:
             print_failures(self._observer.failures)
 
