@@ -1,6 +1,6 @@
 PYTHON ?= python3
 RUN = .venv/bin/python -m
-INSTALL = $(RUN) pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL = $(RUN) pip install --quiet --quiet --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: install demo test test-cluster test-wheel bench lock
 
@@ -13,7 +13,7 @@ test: .venv/.installed-dev
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
-	$(RUN) pytest -n 2 --dist loadgroup
+	$(RUN) pytest -n 2
 
 # As root on a disposable machine; see docs/cluster.md.
 test-cluster: .venv/.installed-dev

@@ -15,10 +15,12 @@ dependencies:
       - hdf5plugin==7.1.0
       - Jinja2==3.1.6
       - joblib==1.6.0
+      - MarkupSafe==3.0.4
       - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6
       - opencv-python-headless==5.1.0.95
+      - pillow==13.0.0
       - platformdirs==4.16.0
       - psutil==7.2.2
       - pyarrow==27.0.0

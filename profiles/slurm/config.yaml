@@ -16,9 +16,11 @@ groups:
   voxelise: features
   generate_events: features
   event_crops: event_crops
+  figures: figures
 group-components:
   reading: 8
   features: 16
   event_crops: 8
+  figures: 16
   # The folds of models that are no networks.
   short_jobs: 16

@@ -35,6 +35,7 @@ def test_check_passes_a_sound_study_from_within_it(smile):
     [
         (["run", "-d", "nowhere"], "There is no folder nowhere"),
         (["run"], "config.yaml does not exist"),
+        (["run", "predict"], "cder predict TRAINED"),
         (["simulate", "s", "--faults", "fog"], "unknown fault fog"),
         (["simulate", "s", "--video-size", "big"], "WIDTHxHEIGHT"),
         (["import", "casme9", ".", "s"], "casme2"),
@@ -54,6 +55,7 @@ def test_simulate_makes_the_study_that_was_asked_for(tmp_path):
     assert len(study.sheet("samples")) == 2 and not study.sheet("recordings")[0]["events"]
     assert "dropped_frames" in (tmp_path / "truth.json").read_text()
     assert "No problems" in cder("check", "-d", tmp_path)
+    assert "is not the demo" in cder("demo", tmp_path, code=1)
 
 
 def test_align_prints_the_row_of_the_table_and_exits_1_on_a_refusal(finished, tmp_path):

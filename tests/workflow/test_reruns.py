@@ -72,7 +72,7 @@ def test_a_frame_number_reruns_that_batch_and_its_old_caches_go(study):
     onset = study.column("labels", "onset")["s02_01"]
     study.edit("samples", "s02_01", onset=onset - 1)
     jobs = study.run("qc", "flow", "labels", "sync").jobs
-    batch = dict.fromkeys(("face_clips", "optical_flow", "event_crops"), {"s02"})  # noqa: RUF024
+    batch = {stage: {"s02"} for stage in ("face_clips", "optical_flow", "event_crops")}
     assert jobs == batch | {"labels": {"labels"}, "qc": {"qc"}}
     assert len(study.caches("crops")) == len(study.caches("logs/optical_flow")) == 3
 

@@ -1,4 +1,4 @@
-# One job for each batch of samples: the models' inputs. All but flow run only if a model needs them.
+# One job for each batch of samples: the models' inputs.
 
 
 rule flow:

@@ -23,8 +23,8 @@ class PassingOn(TyperCommand):
 def run(context: typer.Context, directory: StudyFolder = Path()) -> None:
     """Run the workflow on a study. Only what is missing or out of date is made.
 
-    Targets: labels, sync, crops, flow, qc, train, stats, report, release, and all (the default:
-    everything but release).
+    Targets: labels, sync, crops, flow, qc, train, stats, report, dataset, release, and all (the
+    default: everything but release).
 
     \b
     Every Snakemake option works, such as:

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from filelock import FileLock
 
+from cder.errors import SetupError
 from cder.media.store import atomic
 from cder.pipeline.keys import source_hash
 from cder.pipeline.launcher.packaged import ROOT
@@ -43,6 +44,10 @@ def _simulate(folder: Path) -> bool:
     marker, version = folder / ".simulated-by", source_hash("cder.simulation.study")
     if marker.is_file() and marker.read_text() == version:
         return False
+    if not marker.exists() and (folder / CONFIG_FILE).exists():
+        raise SetupError(f"{folder} already holds a study that is not the demo. Name a new folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    marker.write_text("unfinished")
     from cder.simulation.study import simulate_study
 
     print(f"Simulating the demo study in {folder} ...", file=sys.stderr, flush=True)

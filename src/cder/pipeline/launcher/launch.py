@@ -22,6 +22,8 @@ def launch(study: Path, arguments: Sequence[str], trained: Path | None = None) -
         raise SetupError(f"There is no folder {study}. Make a study with `cder init`.")
     if trained is not None:
         os.environ[TRAINED] = str(trained.absolute())
+    elif "predict" in arguments:
+        raise SetupError("Name the trained study too: `cder predict TRAINED -d DIR`.")
     ours: dict[str, object] = {
         "--snakefile": ROOT / "Snakefile",
         "--workflow-profile": ROOT / "profiles" / "default",
