@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from cder.learning.scores import METRICS, metrics
 
 DRAWS = 2000
+# Exact for up to 14 subjects, and fine enough to survive a correction for a hundred pairs.
+SWAPS = 2**14
 
 
 def interval(
@@ -34,10 +36,10 @@ def paired_p(first: NDArray[Any], second: NDArray[Any]) -> list[float | None]:
     subjects = len(first)
     if subjects < 2:
         return [None] * len(METRICS)
-    if 2**subjects <= DRAWS:
+    if 2**subjects <= SWAPS:
         swaps = np.arange(2**subjects)[:, None] >> np.arange(subjects) & 1
     else:
-        swaps = np.random.default_rng(0).integers(2, size=(DRAWS, subjects))
+        swaps = np.random.default_rng(0).integers(2, size=(SWAPS, subjects))
         swaps[0] = 0
     ours = _pooled(1 - swaps, first) + _pooled(swaps, second)
     theirs = _pooled(swaps, first) + _pooled(1 - swaps, second)
