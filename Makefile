@@ -13,7 +13,7 @@ test: .venv/.installed-dev
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
-	$(RUN) pytest -n 2
+	$(RUN) pytest -n 2 --dist loadgroup
 
 # As root on a disposable machine; see docs/cluster.md.
 test-cluster: .venv/.installed-dev

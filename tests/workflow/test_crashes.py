@@ -95,6 +95,24 @@ def test_a_live_study_is_refused_and_a_killed_runs_jobs_end_with_it(study, start
     assert study.run("train").jobs.keys() == {"splits", "train"}
 
 
+def test_ctrl_c_ends_the_run_and_blames_no_job(study):
+    (study.path / "slow.py").write_text(WAITING_MODEL)
+    study.configure(train={"models": ["slow:Waits"]})
+    with subprocess.Popen(
+        [*CDER, "run", "-d", study.path, "train", "--cores", "1"],
+        start_new_session=True,
+        stdout=subprocess.PIPE,
+        text=True,
+        # A test runner in the background passes on that it ignores the signal.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        wait_for(lambda: any(study.path.glob("waiting-*")))
+        os.killpg(run.pid, signal.SIGINT)
+        output = run.communicate()[0]
+    assert run.returncode == 1
+    assert "the same command goes on" in output and "failed" not in output
+
+
 def test_a_disk_that_takes_no_more_fails_the_job_and_is_no_fault_of_the_data(study, finished):
     for folder in ("events", "crops"):
         study.caches(folder)[0].unlink()

@@ -15,6 +15,8 @@ from cder.pipeline.summary import Failure
 
 # In a log file, a line for every job would be thousands.
 _LINES_PER_STAGE = 5
+_ABOUT_FAILED_JOBS = ("CalledProcessError", "a job execution failed", "job did not complete")
+_INTERRUPTED = "on user request"
 _PREAMBLE = (LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO)
 
 
@@ -34,6 +36,7 @@ class Observer(logging.Handler):
         self._bars: dict[str, TaskID] = {}
         self._progress: Progress | None = None
         self.failures: list[Failure] = []
+        self.interrupted = False
 
     def start(self) -> None:
         logger.addHandler(self)
@@ -64,6 +67,8 @@ class Observer(logging.Handler):
             for job in facts.get("job_error_info", [facts]):
                 logs = tuple(Path(log) for log in [*job["log"], *facts.get("aux_logs", [])])
                 self.failures.append(Failure(job["rule_name"], logs))
+        elif event is None and _INTERRUPTED in record.getMessage():
+            self.interrupted = True
 
     def _show(self, stage: str, *, finished: bool = False) -> None:
         if self._progress is None:
@@ -90,5 +95,5 @@ def _filter_terminal(keep: Callable[[logging.LogRecord], bool]) -> None:
 def _is_news(record: logging.LogRecord) -> bool:
     """Warnings and errors, but for those about a failed job, which the summary explains."""
     about_a_job = getattr(record, "event", None) in (LogEvent.JOB_ERROR, LogEvent.GROUP_ERROR)
-    about_a_job |= "CalledProcessError" in record.getMessage()
+    about_a_job |= any(words in record.getMessage() for words in _ABOUT_FAILED_JOBS)
     return record.levelno >= logging.WARNING and not about_a_job

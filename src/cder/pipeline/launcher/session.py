@@ -140,7 +140,7 @@ class Session:
             print_summary(self.plan)
             self.plan.files.save()
         else:
-            print_failures(self._observer.failures)
+            print_failures([] if self._observer.interrupted else self._observer.failures)
 
 
 class Stage:
