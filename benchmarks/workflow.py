@@ -90,7 +90,7 @@ def usage_by_stage(study: Path) -> dict[str, tuple[float, float]]:
     return {stage: tuple(map(float, figures[-1])) for stage, figures in found.items()}
 
 
-def growth_rows(folder: Path, pauses_s: tuple[float, float] = (2.2, 38)) -> list[dict]:
+def growth_rows(folder: Path, pauses_s: tuple[float, float] = (2.2, 33)) -> list[dict]:
     usages, lengths_s = [], []
     for pause_s in pauses_s:
         study = folder / f"pause {pause_s}"
