@@ -18,11 +18,14 @@ _MAX_FPS = 70
 USUAL_RESPONSE = np.log((np.arange(256) / 255) ** 2.2 + 0.015).astype(np.float32)
 """For each grey value, the log intensity that an event pixel sees, until a curve is fitted."""
 _STEADY_GAIN = 0.008
+_WHITE = 245
+GLARE = 0.2
+"""A frame is overexposed if this much more of it is white than is usual in its video."""
 
 
 def _gain_step(before: NDArray[np.uint8], after: NDArray[np.uint8]) -> float:
     """How much the whole picture brightened: the mean change of its calmer pixels."""
-    usable = (np.minimum(before, after) > 20) & (np.maximum(before, after) < 245)
+    usable = (np.minimum(before, after) > 20) & (np.maximum(before, after) < _WHITE)
     steps = np.sort((USUAL_RESPONSE[after] - USUAL_RESPONSE[before])[usable])
     return float(steps[len(steps) // 5 : -(len(steps) // 5)].mean()) if len(steps) > 20 else 0.0
 
@@ -70,6 +73,21 @@ class Stretch:
         first = np.arange(0, len(self.times_s) - step, step)
         wobbles = np.r_[0, np.cumsum(~self.steady)]
         return np.c_[first, first + step][wobbles[first] == wobbles[first + step]]
+
+
+def white_share(frames: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """How much of each frame is at the end of the grey scale."""
+    return np.asarray((frames[..., ::8, ::8] > _WHITE).mean((-2, -1)))
+
+
+def without_glare(stretches: list[Stretch]) -> list[Stretch]:
+    """Count overexposed frames as unsteady: most of what the events saw is not in them."""
+    shares = [white_share(stretch.frames) for stretch in stretches]
+    limit = np.quantile(np.concatenate(shares), 0.3) + GLARE
+    return [
+        replace(stretch, steady=stretch.steady & (np.maximum(share[:-1], share[1:]) < limit))
+        for stretch, share in zip(stretches, shares, strict=True)
+    ]
 
 
 def choose_rows(index: VideoIndex, keyframes: NDArray, count: int, phase: float) -> list[NDArray]:

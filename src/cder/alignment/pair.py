@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cder.alignment.auto import align_auto, find_match
 from cder.alignment.case import Case
-from cder.alignment.footage import STRETCH_S, Stretch, choose_rows, read_stretch
+from cder.alignment.footage import STRETCH_S, Stretch, choose_rows, read_stretch, without_glare
 from cder.alignment.paper import align_paper, read_triggers
 from cder.alignment.result import Alignment, Hints
 from cder.alignment.survey import survey_events
@@ -33,7 +33,7 @@ def _read(video: Video, phase: float) -> list[Stretch]:
             faults.append(fault)
     if not stretches:
         raise faults[0]
-    return stretches
+    return without_glare(stretches)
 
 
 def _other_looks(case: Case, landmarker: Landmarker | None) -> Iterator[Footage]:

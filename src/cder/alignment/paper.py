@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cder.alignment.beat import in_box, mapped_box, slices
 from cder.alignment.case import Case
 from cder.alignment.digits import READERS
-from cder.alignment.footage import Stretch
+from cder.alignment.footage import GLARE, Stretch, white_share
 from cder.alignment.photo import find_by_photo
 from cder.alignment.result import Box
 from cder.alignment.search import ANY, USUAL
@@ -18,7 +18,6 @@ from cder.errors import DataFault, Reason
 from cder.media.image_folder import read_image
 
 _READ_HEIGHT_PX = 64
-_WHITE = 245
 _LAG_S = 0.025
 """How late the motion's rough offset may be, as events trail slow motion."""
 
@@ -110,7 +109,7 @@ def _video_trigger_s(case: Case, until_s: float) -> float:
             raise DataFault(Reason.CLOCK_HIDDEN, "No change could be read on the video's clock.")
         raise _too_early("video")
     start = case.footage.whole[0].frames[0]
-    if (start > _WHITE).mean() > (seen.frames[-1] > _WHITE).mean() + 0.2:
+    if white_share(start) > white_share(seen.frames[-1]) + GLARE:
         raise DataFault(Reason.OVEREXPOSURE, "The video is overexposed when the clock starts.")
     raise DataFault(Reason.CLOCK_HIDDEN, "The video's clock is covered or elsewhere as it starts.")
 
