@@ -126,7 +126,7 @@ def main() -> None:
         recordings, samples = [], []
         for study in (given.work / name for name in plans):
             configure(study, sync={"method": method})
-            run(study, "sync", "qc")
+            run(study, "qc")
             more_recordings, more_samples = outcomes(study)
             recordings, samples = recordings + more_recordings, samples + more_samples
         columns[method] = figures(recordings, samples)

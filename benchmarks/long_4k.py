@@ -68,7 +68,7 @@ def measure() -> list[dict]:
     theirs_s = plain_decode_s(study / "raw/s01.mp4")
     run(study, "labels")  # The kernels compile once per machine.
     shutil.rmtree(study / "results")
-    ours_s = run(study, "sync", "flow", "qc")
+    ours_s = run(study, "flow", "qc")
     truth = json.loads((study / "truth.json").read_text())["recordings"]["s01"]
     assert abs(table(study, "alignment")[0]["offset_s"] - truth["offset_s"]) < 0.005
     assert [each["tier"] for each in table(study, "qc")] == [3] * PLAN.samples

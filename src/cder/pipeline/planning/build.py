@@ -25,7 +25,8 @@ def build_plan(overrides: Mapping[str, Any] | None = None, trained: Path | None 
 
     features = FeatureJobs(plan)
     flow = [*features.flow(config).values()]
-    labels, sync, qc = (add(plan, features) for add in (add_labels, add_sync, add_qc))
+    labels, sync = add_labels(plan, features), add_sync(plan, features)
+    qc = add_qc(plan, features, sync)
     train = add_training(plan, features, labels, qc)
     plan.targets["crops"] = [*features.clips.values(), *features.event_crops.values()]
     plan.targets["flow"] = flow

@@ -47,12 +47,14 @@ def add_sync(plan: Plan, features: FeatureJobs) -> Job:
     )
 
 
-def add_qc(plan: Plan, features: FeatureJobs) -> Job:
+def add_qc(plan: Plan, features: FeatureJobs, sync: Job) -> Job:
     batches = {"clips": [*features.clips.values()], "event_crops": [*features.event_crops.values()]}
     return plan.add(
         "qc",
         "results/qc.parquet",
         _listed(plan, (), ()) | batches,
         settings={"qc": plan.config.qc.model_dump()},
+        # Whoever reads the tiers will want to see the alignments behind them.
+        after=[sync],
         cost=costs.table(len(plan.study.samples)),
     )
