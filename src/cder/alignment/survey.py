@@ -41,10 +41,6 @@ class Survey:
         found = [beat for beat in self.beats if beat]
         return min(found, key=lambda beat: abs(beat.time_s + 1.5 - time_s), default=None)
 
-    def covers(self, starts_s: NDArray, stops_s: NDArray) -> NDArray[np.bool_]:
-        inside = (starts_s >= self.start_s) & (stops_s <= self.stop_s)
-        return inside & ~overlaps(self.gaps_s, starts_s, stops_s)
-
 
 def overlaps(gaps_s: NDArray, starts_s: NDArray, stops_s: NDArray) -> NDArray[np.bool_]:
     """Which of the spans touch one of the sorted gaps."""

@@ -34,11 +34,6 @@ class ModelSpec:
     def needs_events(self) -> bool:
         return any(name in EVENT_INPUTS for name in self.inputs)
 
-    @property
-    def slug(self) -> str:
-        """The name as it can stand in a file's path."""
-        return self.name.replace(":", "-")
-
     def params(self, settings: TrainSettings) -> dict[str, Any]:
         """Only the settings that this model reads, so that changing another retrains nothing."""
         return settings.model_dump(include=set(self.settings))
