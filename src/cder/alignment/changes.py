@@ -59,14 +59,15 @@ def scan_changes(
     seen = scene.weight_on(homography, grid) > 0
     video = scene.video_changes_on(spans, homography, grid) * seen
     energy = np.einsum("kij,kij->k", video, video)
-    # One jolt must not outweigh the rest.
-    say = np.minimum(1, 4 * np.quantile(energy, 0.8) / (energy + 1e-20))
     for row, column in np.ndindex(curves.shape):
         spans_s = scene.stretch.times_s[spans] + shifts_s[column]
         ramp_s = exposures[row] * scene.stretch.interval_s
         events = event_changes(scene.burst, spans_s, ramp_s, grid) * seen
-        dot, size = (np.einsum("kij,kij->k", each, events) @ say for each in (video, events))
-        curves[row, column] = dot / np.sqrt(size * (energy @ say) + 1e-20)
+        dots, sizes = (np.einsum("kij,kij->k", each, events) for each in (video, events))
+        # One jolt, in either camera, must not outweigh the rest.
+        caps = [4 * np.quantile(each, 0.8) / (each + 1e-20) for each in (energy, sizes)]
+        say = np.minimum(1, np.minimum(*caps))
+        curves[row, column] = dots @ say / np.sqrt((sizes @ say) * (energy @ say) + 1e-20)
     return curves
 
 

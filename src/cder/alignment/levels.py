@@ -18,6 +18,7 @@ from cder.face.crop import Map, map_points
 _SIDE = 400
 _BLOCK_PX = 32
 _MAX_WAIT_S = 0.5
+_ECHO_S = 0.02
 _MIN_PAIRS, _MAX_PAIRS = 200, 60_000
 _ITERATIONS = 12
 # Neighbouring pixels see the same edge, so a fit is this many times less sure than it claims.
@@ -59,6 +60,28 @@ def _read(stack: Images, times_s: NDArray, t_s: NDArray, u: NDArray, v: NDArray)
     return out
 
 
+@numba.njit(cache=True, nogil=True)
+def _echoed(
+    t_s: NDArray, x: NDArray, y: NDArray, sign: NDArray, width: int, height: int
+) -> NDArray:
+    """Which events a neighbouring pixel repeats just before or after, as it does not for noise.
+
+    Noise takes no step at all, and much of it would pass for a low threshold and a late sensor.
+    """
+    latest = np.full((2, height + 2, width + 2), -1, np.int64)
+    echoed = np.zeros(len(t_s), np.bool_)
+    for i in range(len(t_s)):
+        around = latest[int(sign[i] > 0), y[i] : y[i] + 3, x[i] : x[i] + 3]
+        around[1, 1] = -1
+        for row in range(3):
+            for column in range(3):
+                other = around[row, column]
+                if other >= 0 and t_s[i] - t_s[other] < _ECHO_S:
+                    echoed[i] = echoed[other] = True
+        around[1, 1] = i
+    return echoed
+
+
 def _in_event_view(scene: Scene, homography: Map, grid: Grid) -> Images:
     to_grid = grid.from_events @ homography @ np.linalg.inv(scene.stretch.from_video)
     sigma = 0.4 / map_scale(to_grid, np.array(scene.stretch.size) / 2)
@@ -81,6 +104,7 @@ def _pairs(scene: Scene, homography: Map, grid: Grid) -> tuple[NDArray, NDArray,
     usable = np.asarray(((places.T >= 0) & (np.subtract(grid.size, 1) > places.T)).all(1))
     column, row = places[:, usable].astype(int)
     usable[usable] = scene.weight_on(homography, grid)[row, column] > 0
+    usable &= _echoed(burst.t_s, burst.x, burst.y, burst.sign, *burst.size)[second]
     usable &= (t_s[1] - t_s[0] < _MAX_WAIT_S) & ~overlaps(burst.gaps_s, *t_s)
     # Interpolation needs two evenly spaced frames of one gain on each side.
     first, last = stretch.times_s.searchsorted(t_s) + np.array([[-2], [1]])
