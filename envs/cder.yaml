@@ -15,6 +15,7 @@ dependencies:
       - hdf5plugin==7.1.0
       - Jinja2==3.1.6
       - joblib==1.6.0
+      - llvmlite==0.50.0
       - MarkupSafe==3.0.4
       - matplotlib==3.11.2
       - numba==0.68.1

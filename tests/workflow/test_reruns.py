@@ -126,7 +126,7 @@ def test_a_table_that_is_lost_swapped_or_without_its_receipt_is_made_again(study
     (results / "receipts/sync.json").unlink()
     next((results / "models").rglob("s02.*")).unlink()
     jobs = study.run("train", "sync").jobs
-    assert jobs.keys() == {"labels", "sync", *TRAINING} and jobs["fold"] == {"s02"}
+    assert jobs.keys() == {"labels", "sync", "qc", *TRAINING} and jobs["fold"] == {"s02"}
     assert study.tables() == before
 
 
