@@ -29,7 +29,7 @@ def _ecf_table(name: str, path: Path) -> Table:
     if find_spec("evlib") is None:
         raise SetupError(
             f"{path.name} is compressed with Prophesee's ECF codec. Run `pip install "
-            "'cder-sme[ecf]'` to read it, or use the camera's RAW file, or convert this one with "
+            "'.[ecf]'` in cder's clone, or use the camera's RAW file, or convert this one with "
             "Metavision's metavision_file_to_dat."
         )
     import evlib
