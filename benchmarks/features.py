@@ -163,10 +163,11 @@ def grid_rows(peers: Path, events: Events) -> list[dict]:
     for work, (ours, plain, tonic) in cases.items():
         for theirs in (plain(), tonic()):
             np.testing.assert_allclose(ours()[: len(theirs)], theirs, atol=0.01)
-        times = {"NumPy's bincount": cpu_time(plain), "tonic": cpu_time(tonic)}
+        # Work of a millisecond needs many repeats to settle.
+        times = {"NumPy's bincount": cpu_time(plain, 30), "tonic": cpu_time(tonic, 30)}
         fastest = min(times, key=times.__getitem__)
         work = f"{work}, {len(events) / 1e6:.1f} M events"
-        rows.append(row(work, fastest, cpu_time(ours), times[fastest], 5))
+        rows.append(row(work, fastest, cpu_time(ours, 30), times[fastest], 5))
     return rows
 
 
