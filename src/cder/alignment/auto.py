@@ -37,9 +37,9 @@ def _proposals(case: Case) -> list[float]:
 def find_match(case: Case) -> tuple[float, Match] | None:
     """The offset, good to a part of a frame, at which the cameras saw the same motion."""
     proposals = _proposals(case)
-    trials = [(USUAL, offset_s) for offset_s in proposals]
-    trials[2:2] = [(ANY, offset_s) for offset_s in proposals[:1]]
-    for reach, offset_s in [*trials, *((ANY, offset_s) for offset_s in proposals[1:2])]:
+    usual, wide = ([(reach, offset_s) for offset_s in proposals] for reach in (USUAL, ANY))
+    # The wide search is slow, so only the two likeliest offsets get it.
+    for reach, offset_s in [*usual[:2], *wide[:1], *usual[2:], *wide[1:2]]:
         if found := case.search(offset_s, reach):
             return _beat_rivals(case, found, proposals)
     return None
@@ -55,7 +55,7 @@ def _beat_rivals(
         if all(abs(offset_s - other_s) > apart_s for other_s, _ in proved):
             scenes = case.scenes_at(offset_s)
             if agreement_of(scenes, [matrix] * len(scenes)).overall > 0.5 * found[1].agreement:
-                proved += filter(None, [case.prove(offset_s, matrix)])
+                proved += filter(None, [case.prove(offset_s, scenes, matrix)])
     best_s, best = max(proved, key=lambda each: each[1].agreement)
     for offset_s, rival in proved:
         close = rival.agreement > _RIVAL_SHARE * best.agreement

@@ -58,9 +58,11 @@ class Case:
         end_s = float(self.video.index.times_s[-1])
         return max(0.0, self.survey.start_s - offset_s), min(end_s, self.survey.stop_s - offset_s)
 
-    def prove(self, offset_s: float, matrix: Map) -> tuple[float, Match] | None:
+    def prove(
+        self, offset_s: float, scenes: list[Scene], matrix: Map
+    ) -> tuple[float, Match] | None:
         """The best offset near this one and the maps there, if the cameras then agree."""
-        scenes, (start_s, stop_s) = self.scenes_at(offset_s), self.span_s(offset_s)
+        start_s, stop_s = self.span_s(offset_s)
         line, _ = rough_line(scenes, [matrix] * len(scenes), stop_s - start_s)
         by_s = float(line.at((start_s + stop_s) / 2))
         match = settle_maps([scene.earlier(by_s) for scene in scenes], matrix)
@@ -68,8 +70,9 @@ class Case:
 
     def search(self, offset_s: float, reach: Reach) -> tuple[float, Match] | None:
         """The same, when no map is known yet."""
-        matrix = first_map(self.scenes_at(offset_s), reach)
-        return None if matrix is None else self.prove(offset_s, matrix)
+        scenes = self.scenes_at(offset_s)
+        matrix = first_map(scenes, reach)
+        return None if matrix is None else self.prove(offset_s, scenes, matrix)
 
     def record_streams(self) -> None:
         survey = self.survey

@@ -122,9 +122,10 @@ def _own_map(scene: Scene, matrix: Map) -> Map | None:
     picked = _lively([scene], 12)
     spans = picked[0][1]
     tried = [refine(picked, matrix, (96,), KNOCKED)]
-    if agreement(scene, spans, tried[0].homography).overall < 0.5:
+    scores = [agreement(scene, spans, tried[0].homography).overall]
+    if scores[0] < 0.5:
         tried.append(refine(picked, search_shift(scene, spans, matrix), (48, 96), KNOCKED))
-    scores = [agreement(scene, spans, fit.homography).overall for fit in tried]
+        scores.append(agreement(scene, spans, tried[1].homography).overall)
     best = tried[-1] if scores[-1] > scores[0] + 0.1 else tried[0]
     return (
         best.homography if max(scores) > _MIN_AGREEMENT and best.doubt_px < _MAX_DOUBT_PX else None
